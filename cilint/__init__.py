@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cilint.engine.checking import Result, Summary, check
+    from cilint.engine.checking import check
     from cilint.engine.errors import UsageError
+    from cilint.engine.result import Result, Summary
     from cilint.model.finding import Finding, Severity
 
 __version__ = "0.1.0"

@@ -1,10 +1,13 @@
 """A small repository with one warning, and a way to stand in for a rule."""
 
+import sys
+from types import SimpleNamespace
+
 from cilint.engine import fixing
 from cilint.engine.call import prepare
 from cilint.model.events.settings import SettingMade
 from cilint.model.finding import Fix, Report, Severity
-from cilint.rules import Page, Rule, all_rules
+from cilint.rules import Page, Rule, families
 from cilint.source.text import Edit
 
 QUIET = "quiet-source-build"
@@ -19,7 +22,9 @@ MENDED = SCRIPT.replace("install", "install -v")
 
 def add_rule(monkeypatch, name, check):
     page = Page("A rule for tests", "It stands in.", "", ())
-    monkeypatch.setitem(all_rules(), name, Rule(name, "testing", page, check, ()))
+    module = SimpleNamespace(check=Rule(name, "testing", page, check, ()))
+    monkeypatch.setitem(families(), name, "testing")
+    monkeypatch.setitem(sys.modules, f"cilint.rules.testing.{name.replace('-', '_')}", module)
 
 
 def replacing(old, new, *, safe=True, on=lambda trace: True):

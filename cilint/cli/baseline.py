@@ -9,7 +9,6 @@ from cilint.cli.console import ConfigOption, remark
 from cilint.cli.progress import progress
 from cilint.engine import baseline as baselines
 from cilint.engine.call import prepare
-from cilint.engine.checking import record_baseline
 from cilint.output.terminal import counted
 
 
@@ -27,6 +26,8 @@ def baseline(
     config: ConfigOption = None,
 ) -> None:
     """Accept today's findings, so that `check` reports only new ones."""
+    from cilint.engine.checking import record_baseline
+
     with progress() as tell:
         call = prepare(path or (), config_file=config, progress=tell)
         count = record_baseline(call, file or call.root / baselines.FILE, prune=prune)

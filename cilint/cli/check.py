@@ -12,11 +12,10 @@ from cilint.cli import console
 from cilint.cli.console import Color, ColorOption, ConfigOption, Paths
 from cilint.cli.progress import progress
 from cilint.engine import baseline as baselines
-from cilint.engine import configuration
+from cilint.engine import cache, configuration
 from cilint.engine.call import Call, prepare
-from cilint.engine.checking import Result, result_of
 from cilint.engine.errors import UsageError
-from cilint.engine.inspection import Inspection
+from cilint.engine.result import Result
 from cilint.output.terminal import Palette
 
 
@@ -63,6 +62,12 @@ def check(
     no_baseline: Annotated[
         bool, typer.Option("--no-baseline", help="Report what the baseline hides too.")
     ] = False,
+    no_cache: Annotated[
+        bool,
+        typer.Option(
+            "--no-cache", envvar="CILINT_NO_CACHE", help="Neither use nor keep an earlier result."
+        ),
+    ] = False,
     config: ConfigOption = None,
     color: ColorOption = Color.AUTO,
 ) -> None:
@@ -87,7 +92,8 @@ def check(
             plan = plan if diff else fixing.apply(plan)
             result, declined, refusals = plan.after, plan.declined, plan.refusals
         else:
-            result, declined, refusals = result_of(Inspection(call), entries), (), ()
+            result = cache.checked(call, entries, None if no_cache else cache.usual_folder())
+            declined, refusals = (), ()
     if diff:
         from cilint.output.diff import render, summary
 

@@ -8,7 +8,6 @@ import typer
 
 from cilint.cli.console import Color, ColorOption, ConfigOption, Paths, palette, show
 from cilint.cli.progress import progress
-from cilint.engine.checking import survey_of
 
 NARROWEST, USUAL = 60, 100  # columns
 
@@ -26,6 +25,7 @@ def jobs(
     color: ColorOption = Color.AUTO,
 ) -> None:
     """Show each GPU leg: its toolkit, machine, targets and torch, and where the trail ends."""
+    from cilint.engine.checking import survey_of
     from cilint.engine.jobs import rows
     from cilint.output import jobs as table
 

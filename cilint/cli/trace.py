@@ -6,7 +6,6 @@ import typer
 
 from cilint.cli.console import Color, ColorOption, ConfigOption, Paths, palette, show
 from cilint.cli.progress import progress
-from cilint.engine.checking import survey_of
 from cilint.output.terminal import harmless
 
 
@@ -22,6 +21,7 @@ def trace(
     color: ColorOption = Color.AUTO,
 ) -> None:
     """Show a variable's value at each build and test, and where it is set, changed or lost."""
+    from cilint.engine.checking import survey_of
     from cilint.engine.variables import histories, nearest_name
     from cilint.output.trace import render
 

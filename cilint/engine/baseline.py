@@ -78,22 +78,9 @@ def read(root: Path, choice: Choice) -> list[Entry]:
     version = data.get("version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > VERSION:
         raise UsageError(f"{name} is a baseline of version {version}, which needs a newer cilint")
-    if not _is_plainly_valid(data) and (problems := schemas.problems("baseline", data)):
+    if problems := schemas.problems("baseline", data):
         raise UsageError(f"{name}: {problems[0]}", again)
     return [Entry(**row) for row in data["findings"]]
-
-
-def _is_plainly_valid(data: object) -> bool:
-    """Spares every run the import of jsonschema, which is only needed to say what is wrong."""
-    match data:
-        case {"version": 1, "findings": list(rows), **rest} if not rest:
-            return all(
-                isinstance(row, dict)
-                and row.keys() == set(Entry._fields)
-                and all(isinstance(value, str) for value in row.values())
-                for row in rows
-            )
-    return False
 
 
 def render(findings: Iterable[Finding]) -> str:

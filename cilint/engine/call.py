@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cilint.engine import configuration, selection
 from cilint.engine.configuration import Configuration
 from cilint.engine.paths import PathLike, locate
-from cilint.rules import all_rules
+from cilint.rules import families
 
 Paths = Iterable[PathLike] | PathLike
 Names = Iterable[str] | str
@@ -42,6 +42,6 @@ def prepare(
     root, places = locate([paths] if isinstance(paths, str | os.PathLike) else list(paths))
     settings = configuration.load(root, config_file)
     if not selected:
-        selected = selection.rules_named(settings.select) or set(all_rules())
+        selected = selection.rules_named(settings.select) or set(families())
         selected -= selection.rules_named(settings.ignore)
     return Call(root, places, settings, selected - ignored, progress)

@@ -51,6 +51,7 @@ class Configuration(NamedTuple):
     excludes: PathTest = path_test(())
     exemptions: Sequence[Exemption] = ()
     facts: LocalFacts = LocalFacts()
+    file: SourceFile | None = None
 
 
 class _Document(NamedTuple):
@@ -185,4 +186,5 @@ def _configuration(document: _Document) -> Configuration:
                 for number, row in enumerate(data.get("policies", ()))
             ],
         ),
+        document.file,
     )

@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 from cilint.engine import baseline, writing
 from cilint.engine.call import Call
-from cilint.engine.checking import Result, result_of
+from cilint.engine.checking import result_of
 from cilint.engine.edits.escaping import parses
 from cilint.engine.edits.splicing import with_line_ends_kept
 from cilint.engine.errors import UsageError
 from cilint.engine.inspection import Inspection
 from cilint.engine.offers import real_path
+from cilint.engine.result import Result
 from cilint.model.events.base import Gap
 from cilint.model.finding import Finding
-from cilint.rules import all_rules
+from cilint.rules import families
 from cilint.source.text import Decoded, Edit, SourceFile, UnreadableFile, decode
 
 MOST_ROUNDS = 50
@@ -257,7 +258,7 @@ class _Fixer:
         )
 
     def _state(self, texts: Mapping[str, str], inspection: Inspection) -> _State:
-        everything = chosen = inspection.whole.everywhere(all_rules().keys())
-        if self.call.chosen != all_rules().keys():
+        everything = chosen = inspection.whole.everywhere(families().keys())
+        if self.call.chosen != families().keys():
             chosen = inspection.whole.everywhere(self.call.chosen)
         return _State(texts, inspection, everything, Counter(map(_identity, chosen)))

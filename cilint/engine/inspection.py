@@ -19,7 +19,7 @@ from cilint.engine.survey import survey
 from cilint.facts import local
 from cilint.model.events.base import Gap
 from cilint.model.finding import Finding
-from cilint.rules import all_rules
+from cilint.rules import families, load_rule
 from cilint.rules.cilint import unused_suppression
 from cilint.source.repository import Repository
 from cilint.source.shortfalls import Limit
@@ -67,6 +67,12 @@ class Inspection:
         if self.targets.whole:
             return self
         return Inspection(self.call._replace(places=["", *self.call.places]), self._replaced)
+
+    @property
+    def repositories(self) -> list[Repository]:
+        """Every one that was read for this inspection."""
+        wider = vars(self).get("whole", self)
+        return [self.repository] if wider is self else [self.repository, wider.repository]
 
     @property
     def limits(self) -> list[Limit]:
@@ -140,7 +146,7 @@ class Inspection:
         ]
 
     def _claims_of(self, names: Set[str]) -> list[Claim]:
-        rules = [rule for rule in all_rules().values() if rule.name in names]
+        rules = [load_rule(name) for name in families() if name in names]
         for rule in rules:
             if rule.name in self._claims:
                 continue

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import posixpath
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cilint.engine.errors import did_you_mean
+from cilint.engine.plain_validity import is_plainly_valid
 from cilint.syntax.toml_text import KeyPath
 
 if TYPE_CHECKING:
@@ -45,23 +48,34 @@ def folder() -> Path:
 
 
 @cache
+def _load(name: str) -> Any:
+    return json.loads((folder() / f"{name}.schema.json").read_text(encoding="utf-8"))
+
+
+def _resolve(name: str, reference: str) -> tuple[str, Any]:
+    file, _, pointer = reference.partition("#")
+    if file:
+        name = posixpath.join(posixpath.dirname(name), file.removesuffix(".schema.json"))
+    return name, reduce(getitem, pointer.split("/")[1:], _load(name))
+
+
+@cache
 def validator(name: str) -> Validator:
     from jsonschema import Draft202012Validator
     from referencing import Registry
     from referencing.jsonschema import DRAFT202012
 
-    def load(path: str) -> Any:
-        return json.loads((folder() / f"{path}.schema.json").read_text(encoding="utf-8"))
-
     registry: Registry[Any] = Registry().with_resources(
-        (f"{prefix}{shared}.schema.json", DRAFT202012.create_resource(load(f"facts/{shared}")))
+        (f"{prefix}{shared}.schema.json", DRAFT202012.create_resource(_load(f"facts/{shared}")))
         for shared in ("common", "flags")
         for prefix in ("", "facts/")
     )
-    return Draft202012Validator(load(name), registry=registry)
+    return Draft202012Validator(_load(name), registry=registry)
 
 
 def problems(name: str, data: Any) -> list[Problem]:
+    if is_plainly_valid(data, _load(name), name, _resolve):
+        return []
     return [problem for error in validator(name).iter_errors(data) for problem in _worded(error)]
 
 

@@ -21,6 +21,7 @@ F = TypeVar("F", bound=Callable[..., object])
 _STACK_NEEDED = 6000  # scripts call scripts, and each call takes some twenty frames here
 _NOT_SOURCE = re.compile(
     r"\.(png|jpe?g|gif|svg|pdf|ico|bin|pt|npy|npz|gz|zip|whl|so|a|o|co|csv|lock)$"
+    r"|\.cilint-result$"
 )
 # A baseline, or a report left in the checkout, repeats the very names that are in doubt.
 _OUR_OUTPUT = re.compile(r'\A\{\s*"version": \d+,\s*"findings":|"check_name":|"name": "cilint"')
@@ -53,11 +54,12 @@ def survey(repository: Repository, targets: Targets) -> Survey:
     return Survey(traces, invalid, cache(partial(_mentions, repository)))
 
 
-def _mentions(repository: Repository, name: str) -> Sequence[Span]:
+def _mentions(
+    repository: Repository, name: str, within: frozenset[str] | None = None
+) -> Sequence[Span]:
     word = re.compile(rf"(?:(?<!\w)|(?<=-D)){re.escape(name)}(?!\w)")
-    files = (
-        repository.skim(path) for path in own_files(repository) if not _NOT_SOURCE.search(path)
-    )
+    paths = own_files(repository) if within is None else sorted(within)
+    files = (repository.skim(path) for path in paths if not _NOT_SOURCE.search(path))
     return [
         Span(file, *found.span())
         for file in files

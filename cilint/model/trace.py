@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 from cilint.model.events.base import Event
 from cilint.model.machine import NOTHING, Backend, Machine
@@ -78,12 +78,17 @@ class Trace:
         return [event for event in later if isinstance(event, kind)]
 
 
+class Mentions(Protocol):
+    def __call__(self, name: str, within: frozenset[str] | None = None) -> Sequence[Span]:
+        """Where a name stands, as a word, in these files. By default it reads every source file."""
+
+
 class Survey(NamedTuple):
     """Every leg of the repository, for the rules that compare legs."""
 
     traces: Sequence[Trace]
     invalid: Sequence[InvalidFile]
-    mentions: Callable[[str], Sequence[Span]]  # where a name stands, as a word, in any source file
+    mentions: Mentions
 
     @property
     def gpu_traces(self) -> list[Trace]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cilint.engine.checking import Result
+from cilint.engine.result import Result
 from cilint.model.finding import Finding, Severity
 from cilint.output import text
 from cilint.output.json import place

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cilint.engine.checking import Result
+from cilint.engine.result import Result
 from cilint.model.finding import Severity
 from cilint.output.json import as_json
 from cilint.output.terminal import harmless

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from cilint.engine.checking import Result
+from cilint.engine.result import Result
 from cilint.model.finding import Finding
 from cilint.source.text import Span
 

@@ -8,12 +8,12 @@ from typing import Any
 from urllib.parse import quote
 
 from cilint import __version__
-from cilint.engine.checking import Result
+from cilint.engine.result import Result
 from cilint.model.finding import Finding
 from cilint.output import pages, text
 from cilint.output.json import as_json, place
 from cilint.output.terminal import harmless
-from cilint.rules import Rule, all_rules
+from cilint.rules import Rule, load_rule
 from cilint.source.text import Span
 
 LONGEST_DESCRIPTION = 1024
@@ -21,7 +21,7 @@ LONGEST_DESCRIPTION = 1024
 
 def render(result: Result) -> str:
     names = sorted({finding.rule for finding in result.findings})
-    rules = [_rule(all_rules()[name]) for name in names]
+    rules = [_rule(load_rule(name)) for name in names]
     faults = [{"level": "error", "message": {"text": _plain(fault)}} for fault in result.faults]
     run = {
         "tool": {"driver": {"name": "cilint", "version": __version__, "rules": rules}},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from cilint.engine.checking import Result, Summary
+from cilint.engine.result import Result, Summary
 from cilint.model.finding import Finding, Severity
 from cilint.output import snippets
 from cilint.output.terminal import Palette, counted, harmless

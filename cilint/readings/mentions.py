@@ -9,8 +9,8 @@ from cilint.model.trace import Survey, Trace
 
 
 def leg_mentions(survey: Survey, trace: Trace, words: Iterable[str]) -> bool:
-    places = (span for word in words for span in survey.mentions(word))
-    return any(span.path in trace.files or span.path == trace.leg.path for span in places)
+    files = trace.files | {trace.leg.path}
+    return any(survey.mentions(word, files) for word in words)
 
 
 def may_be_worked_round(survey: Survey, trace: Trace, event: Event, words: Iterable[str]) -> bool:

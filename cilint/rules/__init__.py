@@ -5,6 +5,7 @@ A rule's name is that of its module, with hyphens. Modules that start with `_` a
 
 from __future__ import annotations
 
+import os
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -69,12 +70,21 @@ def rule(
 
 
 @cache
+def families() -> Mapping[str, str]:
+    """The family of each rule. It is read off the folders, so that no rule is imported for it."""
+    return {
+        module.name.replace("_", "-"): family.name
+        for family in pkgutil.iter_modules(__path__)
+        if family.ispkg
+        for module in pkgutil.iter_modules([os.path.join(__path__[0], family.name)])
+        if not module.name.startswith("_")
+    }
+
+
+def load_rule(name: str) -> Rule:
+    found: Rule = import_module(f"{__name__}.{families()[name]}.{name.replace('-', '_')}").check
+    return found
+
+
 def all_rules() -> Mapping[str, Rule]:
-    found: list[Rule] = []
-    for family in pkgutil.iter_modules(__path__):
-        if family.ispkg:
-            package = import_module(f"{__name__}.{family.name}")
-            for module in pkgutil.iter_modules(package.__path__):
-                if not module.name.startswith("_"):
-                    found.append(import_module(f"{package.__name__}.{module.name}").check)
-    return {one.name: one for one in found}
+    return {name: load_rule(name) for name in families()}

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Callable, Hashable, Mapping
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cilint.source.shortfalls import Shortfalls
 from cilint.source.text import SourceFile, Span, UnreadableFile, decode
@@ -20,6 +21,17 @@ LARGEST_SKIMMED = 8 * 2**20  # bytes, of one that is only searched
 class _Oversized(UnreadableFile):
     def __init__(self) -> None:
         super().__init__(f"it is past the size limit of {LARGEST_FILE // 2**20} MiB")
+
+
+class Observations(NamedTuple):
+    """A digest for each path. Where they all hold, the same call gives the same result."""
+
+    folders: Mapping[str, str]
+    files: Mapping[str, str]
+
+
+def digest_of(text: str) -> str:
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).hexdigest()
 
 
 def find_root(start: Path) -> Path:
@@ -108,6 +120,28 @@ class Repository:
             self._derived[key] = compute()
         found: T = self._derived[key]
         return found
+
+    def observations(self) -> Observations:
+        """All that has been learnt from the disk."""
+        folders = {folder: self._folder_digest(folder) for folder in list(self._listings)}
+        return Observations(folders, {path: self._file_digest(path) for path in self._files})
+
+    def still_shows(self, seen: Observations) -> bool:
+        files = (self._file_digest(path) == digest for path, digest in seen.files.items())
+        folders = (self._folder_digest(path) == digest for path, digest in seen.folders.items())
+        return all(folders) and all(files)
+
+    def _folder_digest(self, folder: str) -> str:
+        prefix, links = folder and f"{folder}/", self._links
+        names = self.listing(folder).items()
+        return digest_of(repr([(name, kind, prefix + name in links) for name, kind in names]))
+
+    def _file_digest(self, path: str) -> str:
+        try:
+            file = self._file(path)
+        except UnreadableFile as error:
+            return str(error)
+        return digest_of(file.text) if file else "it is missing"
 
     def _kind(self, path: str) -> bool | None:
         folder, name = posixpath.split(path)

@@ -19,12 +19,14 @@ class Shortfalls:
     def __init__(self) -> None:
         self.limits: list[Limit] = []
         self.faults: list[str] = []
+        self.exhausted = False  # the stack or memory ran out, which another run might not meet
 
     def past_limit(self, message: str, span: Span) -> None:
         self.limits.append(Limit(message, span))
 
     def failed(self, error: Exception, span: Span) -> None:
         """Record what was raised while the dry run was at `span`."""
+        self.exhausted |= isinstance(error, RecursionError | MemoryError)
         if isinstance(error, RecursionError):
             self.past_limit("the nesting goes past the limit of the stack", span)
         elif isinstance(error, MemoryError):
