@@ -62,6 +62,9 @@ def check(
     no_baseline: Annotated[
         bool, typer.Option("--no-baseline", help="Report what the baseline hides too.")
     ] = False,
+    every_leg: Annotated[
+        bool, typer.Option("--every-leg", help="Dry-run every leg of long jobs, not a sample.")
+    ] = False,
     no_cache: Annotated[
         bool,
         typer.Option(
@@ -82,7 +85,12 @@ def check(
     report_paint = Palette(coloured=color is Color.ALWAYS) if output_file else paint
     with progress() as tell:
         call = prepare(
-            paths or (), select=select or (), ignore=ignore or (), config_file=config, progress=tell
+            paths or (),
+            select=select or (),
+            ignore=ignore or (),
+            config_file=config,
+            progress=tell,
+            every_leg=every_leg,
         )
         entries = baselines.read(call.root, baseline or not no_baseline)
         if fix or diff:

@@ -9,6 +9,9 @@ from cilint.model.trace import Leg
 
 MOST_WORK = 500_000  # for each leg
 MOST_PIPELINE_WORK = 1_500_000  # for all the legs that one file starts
+MOST_REPOSITORY_WORK = 5_000_000
+MOST_RUNAWAYS = 2  # jobs that meet the limit for a leg; such work is slower and holds more memory
+SPARE_WORK = 10_000  # for each pipeline or lone file that comes after the repository's limit
 COMMAND_WORK = 10
 STEP_WORK = 60
 
@@ -28,16 +31,27 @@ class Ledger:
     def __init__(self) -> None:
         self._by_pipeline: Counter[str] = Counter()
         self._runaways: set[str] = set()
+        self._total = 0
 
     def budget_for(self, leg: Leg) -> Budget:
         if leg.title in self._runaways:  # the job's other legs would go the same way
             return Budget(0)
-        left = MOST_PIPELINE_WORK - self._by_pipeline[leg.path]
-        if left < MOST_WORK:
-            return Budget(left, f"the pipeline goes past the work limit of {MOST_PIPELINE_WORK}")
-        return Budget()
+        spent = self._by_pipeline[leg.path]
+        if len(self._runaways) >= MOST_RUNAWAYS:
+            excess = f"the repository has {MOST_RUNAWAYS} jobs past the work limit for a leg"
+            return Budget(SPARE_WORK - spent, f"{excess}, which leaves {SPARE_WORK} for a file")
+        of_pipeline = Budget(
+            MOST_PIPELINE_WORK - spent,
+            f"the pipeline goes past the work limit of {MOST_PIPELINE_WORK}",
+        )
+        of_repository = Budget(
+            max(MOST_REPOSITORY_WORK - self._total, SPARE_WORK - spent),
+            f"the repository goes past the work limit of {MOST_REPOSITORY_WORK}",
+        )
+        return min(Budget(), of_pipeline, of_repository)
 
     def enter(self, leg: Leg, work: int) -> None:
         self._by_pipeline[leg.path] += work
+        self._total += work
         if work > MOST_WORK:
             self._runaways.add(leg.title)

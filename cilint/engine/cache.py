@@ -39,7 +39,8 @@ def usual_folder() -> Path | None:
 def checked(call: Call, entries: Sequence[Entry], folder: Path | None) -> Result:
     if folder is None:
         return _afresh(call, entries)[0]
-    file = folder / (digest_of(repr((call.root, call.places, sorted(call.chosen)))) + _SUFFIX)
+    asked = (call.root, call.places, call.sampling, sorted(call.chosen))
+    file = folder / (digest_of(repr(asked)) + _SUFFIX)
     settings = call.configuration.file
     terms = (sys.version, *_installation(), entries, settings and (settings.path, settings.text))
     stamp = digest_of(repr(terms))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cilint.engine import configuration, selection
 from cilint.engine.configuration import Configuration
 from cilint.engine.paths import PathLike, locate
+from cilint.model.trace import Sampling
 from cilint.rules import families
 
 Paths = Iterable[PathLike] | PathLike
@@ -27,6 +28,7 @@ class Call(NamedTuple):
     configuration: Configuration
     chosen: Set[str]  # rules
     progress: Progress
+    sampling: Sampling = Sampling.COVERING
 
 
 def prepare(
@@ -36,6 +38,7 @@ def prepare(
     ignore: Names = (),
     config_file: PathLike | None = None,
     progress: Progress = unheard,
+    every_leg: bool = False,
 ) -> Call:
     """`select` replaces the configuration's choice of rules, and `ignore` narrows either."""
     selected, ignored = selection.rules_named(select), selection.rules_named(ignore)
@@ -44,4 +47,5 @@ def prepare(
     if not selected:
         selected = selection.rules_named(settings.select) or set(families())
         selected -= selection.rules_named(settings.ignore)
-    return Call(root, places, settings, selected - ignored, progress)
+    sampling = Sampling.NONE if every_leg else Sampling.COVERING
+    return Call(root, places, settings, selected - ignored, progress, sampling)

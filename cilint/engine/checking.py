@@ -12,7 +12,7 @@ from cilint.engine.inspection import Inspection
 from cilint.engine.paths import PathLike
 from cilint.engine.result import Result, Summary
 from cilint.model.finding import Finding
-from cilint.model.trace import Survey
+from cilint.model.trace import Sampling, Survey
 from cilint.rules.cilint import invalid_file
 
 
@@ -23,19 +23,27 @@ def check(
     ignore: Names = (),
     config_file: PathLike | None = None,
     baseline: baselines.Choice = True,
+    every_leg: bool = False,
 ) -> Result:
     """Lint as `cilint check` does. Raises UsageError for a bad call or bad configuration.
 
     `baseline` is a file, or whether to read the root's.
     """
-    call = prepare(paths, select=select, ignore=ignore, config_file=config_file)
+    call = prepare(
+        paths, select=select, ignore=ignore, config_file=config_file, every_leg=every_leg
+    )
     entries = baselines.read(call.root, baseline)
     return result_of(Inspection(call), entries)
 
 
 def survey_of(paths: Paths, config_file: PathLike | None = None) -> Survey:
-    """The dry run alone, with the configuration applied. A fault in it is a UsageError."""
-    inspection = Inspection(prepare(paths, config_file=config_file))
+    """The dry run alone, with the configuration applied. A fault in it is a UsageError.
+
+    Its legs are shown to people, so only a twin may stand in for one.
+    """
+    inspection = Inspection(
+        prepare(paths, config_file=config_file)._replace(sampling=Sampling.TWINS)
+    )
     if faults := inspection.repository.shortfalls.faults:
         raise UsageError(*faults)
     return inspection.survey

@@ -55,7 +55,7 @@ class Inspection:
         self.targets = targets.resolve(self.repository, call.places, call.configuration.excludes)
         call.progress("dry-running the pipelines")
         with local.using(call.configuration.facts):
-            self.survey = survey(self.repository, self.targets)
+            self.survey = survey(self.repository, self.targets, call.sampling)
         self.files = {path for _, paths in self.targets.pipelines for path in paths}
         self.files.update(*(trace.files for trace in self.survey.traces))
         self.faults: dict[str, str] = {}  # by rule

@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from cilint.dryrun.lone import run_unreached
 from cilint.dryrun.pipeline_files import start_of
+from cilint.dryrun.sampling import Samplers
 from cilint.engine.targets import Targets
-from cilint.model.trace import Survey, Trace
+from cilint.model.trace import Sampling, Survey, Trace
 from cilint.source.discovery import own_files
 from cilint.source.repository import Repository
 from cilint.source.text import InvalidFile, Span
@@ -37,7 +38,10 @@ def _with_a_large_frame(function: F) -> F:
 
 
 @_with_a_large_frame
-def survey(repository: Repository, targets: Targets) -> Survey:
+def survey(
+    repository: Repository, targets: Targets, sampling: Sampling = Sampling.COVERING
+) -> Survey:
+    repository.derive(Samplers, partial(Samplers, sampling))
     traces: list[Trace] = []
     invalid: list[InvalidFile] = []
     # The limit is the whole process's: to put it back would cut another thread's check short.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple, Protocol, TypeVar
 
 from cilint.model.events.base import Event
@@ -11,6 +12,14 @@ from cilint.model.value import Value
 from cilint.source.text import InvalidFile, Span
 
 E = TypeVar("E", bound=Event)
+
+
+class Sampling(Enum):
+    """Which legs of a long job are counted, but not run."""
+
+    NONE = auto()
+    TWINS = auto()  # those that differ from one that ran only in what seldom bears on a GPU
+    COVERING = auto()  # also those whose values have all been run, in other combinations
 
 
 class Leg(NamedTuple):

@@ -1,10 +1,10 @@
 import os
 
 import pytest
-from harness import WORKFLOW, job, write
-from samples import MENDED, QUIET, SCRIPT, add_rule
 
 from cilint.engine import cache, inspection
+from harness import WORKFLOW, job, write
+from samples import MENDED, QUIET, SCRIPT, add_rule
 
 CALLER = job("bash ci/build.sh")
 

@@ -21,9 +21,9 @@ from cilint.dryrun.providers.github.workflow import (
     load_workflow,
     triggers,
 )
-from cilint.dryrun.sampling import Sampler
+from cilint.dryrun.sampling import Samplers, row_of
 from cilint.model.guard import ALWAYS, UNTOLD, Cell, Choice, Guard, alternatives, join_cells
-from cilint.model.trace import Leg
+from cilint.model.trace import Leg, Trace
 from cilint.model.value import Value
 from cilint.source.repository import Repository
 from cilint.source.text import InvalidFile
@@ -156,13 +156,12 @@ class Scheduler:
         ways = self._each_way(scope, call.guard, lambda one: one.node(table))
         for guard, data in _distinct(ways):
             first = len(self.outcome.traces)
-            sampler = Sampler(self.outcome.traces, always="outputs" in node or "uses" in node)
             rows = matrix.rows(data, partial(self.shortfalls.past_limit, span=name.span))
             for index, row in enumerate(rows):
                 position = contexts.strategy_context(index, len(rows), data)
                 row_scope = contexts.extended(scope, matrix=row, strategy=position)
                 with self.shortfalls.contained(name.span):
-                    results += self._run_row(call, name, node, row_scope, guard, sampler)
+                    results += self._run_row(call, name, node, row_scope, guard)
             compared = [(a, "exclude", b, met) for a, b, met in matrix.exclusions(data)]
             self._each_way(scope, guard, lambda one: one.condition(node.get("if")), compared)
             note_comparisons(self.outcome.traces[first:], compared)
@@ -179,7 +178,6 @@ class Scheduler:
         node: yaml.Mapping,
         scope: Object,
         guard: Guard,
-        sampler: Sampler,
     ) -> list[tuple[Guard, Outputs]]:
         self.legs_left -= 1
         if self.legs_left == -1:
@@ -201,21 +199,26 @@ class Scheduler:
             if callee:
                 inner = partial(_Call, callee, path=call.path, names=names, row=row, caller=call)
                 ways = self._each_way(scope, guard, partial(self._passed_inputs, node, callee))
-                return [(way, self._run_callee(inner(inputs, guard=way))) for way, inputs in ways]
+                return [(way, self._run_callee(inner(given, guard=way))) for way, given in ways]
         results = []
+        sampler = self.repository.derive(Samplers, Samplers).of(leg)
+        inputs = {key: text_of(data) for key, data in call.inputs.items()}
         for way, job in self._each_way(
             scope, guard, partial(Job.planned, leg, node, call.workflow)
         ):
             # Each way that the earlier jobs may go is taken some day.
             way = frozenset(condition._replace(expected=True) for condition in way)
             options = chain.from_iterable(job.options.options.values())
-            if sampler.skips(job.leg, (*job.labels, *filter(None, [job.image]), *options)):
+            values = row_of(job.leg, (*job.labels, *filter(None, [job.image]), *options), inputs)
+            if "outputs" not in node and not uses and (like := sampler.stand_in(values)):
+                self.outcome.traces.append(Trace(job.leg, like.machine, [], like=like))
                 continue
             job = job._replace(caller=call.caller and call.caller.workflow)
             trace, outputs = run_leg(
                 self.repository, job, partial(_bound, scope), way, self.outcome.invalid
             )
             self.outcome.traces.append(trace)
+            sampler.ran(values, trace)
             results.append((way, outputs))
         return results
 
