@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from functools import lru_cache
 
 from cilint.dryrun import builds, software
 from cilint.dryrun.arguments import Arguments, Syntax
@@ -76,8 +77,13 @@ def _script(host: Host, call: Call, name: str, path: str | None, source: Value |
         _effects(host, name, source)
 
 
+@lru_cache(maxsize=64)  # the same long program is run by leg after leg
+def _may_install(program: str) -> bool:
+    return bool(_MAY_INSTALL.search(program))
+
+
 def _effects(host: Host, what: str, source: Value | None) -> None:
-    if source is None or _MAY_INSTALL.search(source.text):
+    if source is None or _may_install(source.text):
         host.open(f"{what} may install anything", *INSTALLS)
     if source:
         host.may_have_written(source)

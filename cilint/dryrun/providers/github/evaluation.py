@@ -115,10 +115,9 @@ class Evaluator:
             return [self.node(item) for item in node.items]
         if node is None:
             return NULL
-        source = self.written(node)
-        templates = find_templates(node.text)
+        source, templates, plain = self.repository.derive((_read, node), partial(_read, self, node))
         if not templates:
-            return typed(node, source.value if node.text else Value.of("", node.span))
+            return plain
         if templates[0][1] - templates[0][0] == len(node.text.strip()):
             return self._template(source, *templates[0])
         parts: list[Value] = []
@@ -210,6 +209,13 @@ class Evaluator:
             if truth is not False:
                 return evaluate(result) if truth else _derived("case", [data])
         return evaluate(node.operands[-1])
+
+
+def _read(evaluator: Evaluator, node: yaml.Scalar) -> tuple[Script, list[tuple[int, int]], Data]:
+    """What is the same on every leg: the text, its templates, and its meaning if it has none."""
+    source = evaluator.written(node)
+    plain = typed(node, source.value if node.text else Value.of("", node.span))
+    return source, find_templates(node.text), plain
 
 
 def _equalities(node: Operation, operands: Sequence[Data]) -> list[tuple[Value, Value]]:
