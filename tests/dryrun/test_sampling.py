@@ -1,6 +1,10 @@
 """Which rows of a matrix are run, and which only counted."""
 
-from harness import job, traces
+from itertools import combinations
+
+import cilint
+from cilint.engine.checking import survey_of
+from harness import WORKFLOW, job, traces, write
 
 LONG = "\n".join(["true"] * 900)
 
@@ -31,3 +35,46 @@ def test_a_cpu_job_runs_each_value_once():
 
 def test_a_long_cpu_job_still_runs_the_rows_that_speak_of_gpus():
     assert run_rows(LONG, "{variant: [plain, lean, cuda]}") == (3, ["plain", "cuda"])
+
+
+def test_a_very_long_job_runs_each_pair_of_values():
+    matrix = "{a: [1, 2, 3, 4], b: [1, 2, 3, 4], c: [1, 2, 3, 4], d: [1, 2, 3, 4]}"
+    count, rows = run_rows("true\n" * 40 + "nvcc a.cu", matrix)
+    pairs = {pair for row in rows for pair in combinations(enumerate(row.split()), 2)}
+    assert (count, len(pairs)) == (256, 6 * 16)
+    assert len(rows) < 100
+
+
+def test_a_still_longer_job_runs_each_value():
+    count, rows = run_rows(f"{LONG}\nnvcc a.cu", "{a: [1, 2, 3, 4], b: [1, 2, 3, 4]}")
+    assert (count, rows[7:]) == (16, ["3 1", "4 1"])
+
+
+def callers(*flavours):
+    called = job(f"{LONG}\nnvcc a.cu", keys="strategy: {matrix: {a: [1, 2, 3]}}")[WORKFLOW]
+    jobs = "".join(
+        f"  j{number}: {{uses: ./{WORKFLOW}, with: {{flavour: {flavour}}}}}\n"
+        for number, flavour in enumerate(flavours)
+    )
+    on = "on: {workflow_call: {inputs: {flavour: {type: string}}}}"
+    return {
+        WORKFLOW: called.replace("on: push", on),
+        ".github/workflows/all.yml": f"on: push\njobs:\n{jobs}",
+    }
+
+
+def test_a_caller_that_brings_nothing_new_runs_one_leg():
+    run = [one.leg.job[:2] for one in traces(callers("x", "x", "y")) if not one.like]
+    assert run == ["j0", "j0", "j0", "j1", "j2", "j2", "j2"]
+
+
+def test_the_table_of_jobs_folds_no_legs_that_differ(tmp_path):
+    assert not any(one.like for one in survey_of(write(tmp_path, callers("x", "x"))).traces)
+
+
+def test_every_leg_finds_the_fault_of_one_python(tmp_path):
+    script = f"{LONG}\nnvcc -arch=${{{{ matrix.python == 'b' && 'sm_100' || 'sm_90' }}}} a.cu"
+    keys = "container: nvidia/cuda:12.4.1-devel-ubuntu22.04\nstrategy: {matrix: {python: [a, b]}}"
+    root = write(tmp_path, job(script, keys=keys))
+    assert cilint.check(root).findings == []
+    assert [one.rule for one in cilint.check(root, every_leg=True).findings] == ["arch-unsupported"]

@@ -112,6 +112,9 @@ ENDLESS = {
     "GITHUB_ENV": lambda: job(*["echo 'A=${{ env.A }}${{ env.A }}b' >> $GITHUB_ENV"] * 40),
     "toJSON": lambda: job("a=${{ " + "toJSON(" * 40 + "'b'" + ")" * 40 + " }}"),
     "a script that runs itself": lambda: script("bash ci/a.sh; source ci/a.sh"),
+    "PowerShell loops": lambda: {
+        "a.ps1": "$a = 1,2,3,4,5,6,7,8,9\n" + "foreach ($b in $a) { " * 9 + "nvcc a.cu" + " }" * 9
+    },
     "stages in a ring": lambda: {"Dockerfile": "FROM b AS a\nRUN nvcc a.cu\nFROM a AS b\n"},
 }
 
@@ -147,7 +150,7 @@ def test_the_limit_is_named_and_the_rest_is_checked(name, tmp_path):
 @pytest.mark.parametrize("name", ENDLESS)
 def test_what_would_never_end_does(name, tmp_path):
     limits = capped_report(write(tmp_path, ENDLESS[name](), REST))["summary"]["limits"]
-    assert not any("memory" in one["message"] for one in limits)
+    assert not any("memory" in one["message"] or WORK in one["message"] for one in limits)
 
 
 def test_a_limit_is_in_the_summary_and_does_not_fail_the_check(tmp_path):
@@ -194,8 +197,30 @@ def test_the_legs_of_a_pipeline_share_a_budget(tmp_path, monkeypatch):
     ]
 
 
+def test_a_repository_of_runaways_ends_and_its_small_pipelines_are_checked(tmp_path):
+    workflow = job("f() { f | f; f; f; f; f; f; f; }; f")[WORKFLOW]
+    files = {f".github/workflows/a{number}.yml": workflow for number in range(30)}
+    limits = capped_report(write(tmp_path, files, REST))["summary"]["limits"]
+    assert [WORK in one["message"] for one in limits[:2]] == [True, True]
+    assert len(limits) == 30
+    assert "the repository has 2 jobs past" in limits[-1]["message"]
+
+
+def test_the_pipelines_of_a_repository_share_a_budget(tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "MOST_REPOSITORY_WORK", 3000)
+    monkeypatch.setattr(budget, "SPARE_WORK", 500)
+    workflow = job("true\n" * 150)[WORKFLOW]
+    files = {f".github/workflows/a{number}.yml": workflow for number in range(2)}
+    result = cilint.check(write(tmp_path, files, REST))
+    assert [one.path for one in result.findings] == [OTHER]
+    assert [(one.span.path, one.message) for one in result.summary.limits] == [
+        (".github/workflows/a1.yml", "the repository goes past the work limit of 3000")
+    ]
+
+
 def test_the_page_states_each_limit():
     page = (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8")
     stated = set(re.findall(r"\d+", page.replace(",", "")))
     named = {n for _, limit in PAST_A_LIMIT.values() for n in re.findall(r"\d+", limit)}
-    assert named | {str(budget.MOST_PIPELINE_WORK), str(jobs.MOST_LEGS)} <= stated
+    others = (budget.MOST_PIPELINE_WORK, budget.MOST_REPOSITORY_WORK, jobs.MOST_LEGS)
+    assert named | set(map(str, others)) <= stated

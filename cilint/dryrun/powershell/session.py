@@ -26,6 +26,7 @@ from cilint.syntax.powershell.parser import parse_powershell
 from cilint.syntax.powershell.tree import Kind, Node
 
 MOST_PASSES = 64  # of a loop
+MOST_LOOPED = 2000  # commands, for a loop with all that it holds and calls
 
 _ASSIGNED = re.compile(r"\$\{?([\w:]++)\}?(?:[\w.\[\]$'\"]*+\s*+(?:[-+*/]?=|\+\+|--)|\.(?i:add))")
 _WIDE_SCOPE = re.compile("(?i)script:|global:")
@@ -52,6 +53,7 @@ class Session:
         self.sink: str | None = None  # the key of pending output; None is standard output
         self.arguments: Sequence[commands.Argument] = ()
         self.has_unknown_arguments = False  # as a script has that no pipeline calls
+        self.loop_start = 0  # the count of commands when the outermost running loop began
 
     @contextmanager
     def using(self, **changes: object) -> Iterator[None]:
@@ -164,14 +166,18 @@ class Session:
         """An unknown item may be any number of them, so its pass is undecided."""
         host = self.host
         outer = host.state.process.get("passes", "")
-        many = len(items) > MOST_PASSES
-        for count, item in enumerate([Value.unknown("an item")] if many else items, 1):
-            host.set_process("passes", f"{outer}, pass {count}")
-            self.set(name, item)
-            if objects.is_unknown(item):
-                host.when(Condition(f"{text_of(item).text} has items"), action)
-            else:
-                action()
+        with self.using(loop_start=self.loop_start or host.commands):
+            for count, item in enumerate(items, 1):
+                is_last = len(items) > MOST_PASSES or host.commands - self.loop_start > MOST_LOOPED
+                item = Value.unknown("an item") if is_last else item
+                host.set_process("passes", f"{outer}, pass {count}")
+                self.set(name, item)
+                if objects.is_unknown(item):
+                    host.when(Condition(f"{text_of(item).text} has items"), action)
+                else:
+                    action()
+                if is_last:
+                    break
         host.set_process("passes", outer)
 
     def execute(self, node: Node) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # In commands. What the passes that are left would do is unknown.
 MOST_LOOPED = 300  # for a nest of loops
-MOST_LISTED = 2000  # for an outermost loop over a short list, whose items each tend to matter
+MOST_LISTED = 2000  # for a pipeline's outermost loop over a short list: each item tends to matter
 MOST_NESTED = 3000  # for a loop with those of the functions and scripts that it calls
 SHORT_LIST = 32
 
@@ -36,7 +36,7 @@ class _Loop:
         self._identity = identity
         self._start = shell.host.commands
         self._nest_start = shell.context.nest_start or self._start
-        self._is_listed = is_short and not shell.context.nest_start
+        self._is_listed = is_short and not shell.context.nest_start and not shell.host.lone
         self._has_begun = False
 
     def run(self, passes: Action) -> None:

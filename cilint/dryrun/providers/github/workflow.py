@@ -70,7 +70,7 @@ def _workflow(repository: Repository, path: str) -> yaml.Mapping | None:
     if jobs is None:
         raise InvalidFile("a workflow needs the key jobs", first_line(root))
     for name, node in _mapping(jobs, "jobs").pairs:
-        job = _mapping(node, f"the job {name.text}")
+        job = _mapping(node, f"{name.text} stands under jobs, so it is a job, which")
         if "uses" not in job and "runs-on" not in job:
             raise InvalidFile(f"the job {name.text} needs runs-on or uses", name.span)
         _check_steps(job)
