@@ -3,6 +3,7 @@
     python scripts/benchmark.py REPOSITORY...    against zizmor, and actionlint with ShellCheck
     python scripts/benchmark.py --scaling        on generated input of two sizes
 
+The first three columns run without the cache, and the next two with a full one.
 A peer that is not on PATH is left out. Needs Linux or macOS, and a machine that is otherwise idle.
 """
 
@@ -22,9 +23,11 @@ from typing import NamedTuple
 
 WORKFLOWS = ".github/workflows"
 MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # in the unit of ru_maxrss
+AFRESH = ["cilint", "check", "--no-cache"]
 CONFIGURATION = 'ignore = ["runner-disk"]\n'
 # An installed program has its bytecode.
-ENVIRONMENT = {name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+UNSET = ("PYTHONDONTWRITEBYTECODE", "CILINT_NO_CACHE")
+ENVIRONMENT = {name: text for name, text in os.environ.items() if name not in UNSET}
 
 
 class Cost(NamedTuple):
@@ -58,9 +61,11 @@ def in_turn(commands: dict[str, list[str]], folder: Path, passes: int) -> dict[s
 def compare(repositories: Sequence[Path], passes: int, scratch: Path) -> None:
     (scratch / "cilint.toml").write_text(CONFIGURATION)
     commands = {
-        "cilint": ["cilint", "check", WORKFLOWS],
-        "configured": ["cilint", "check", WORKFLOWS, "--config", str(scratch / "cilint.toml")],
-        "whole": ["cilint", "check"],
+        "cilint": [*AFRESH, WORKFLOWS],
+        "configured": [*AFRESH, WORKFLOWS, "--config", str(scratch / "cilint.toml")],
+        "whole": AFRESH,
+        "cached": ["cilint", "check", WORKFLOWS],
+        "hook again": ["cilint", "check"],
         "zizmor": ["zizmor", "--offline", WORKFLOWS],
         "actionlint": ["actionlint", "-shellcheck", "shellcheck"],
     }
@@ -74,6 +79,8 @@ def compare(repositories: Sequence[Path], passes: int, scratch: Path) -> None:
     print(f"{'seconds':44}", *(f"{name:>10}" for name in commands))
     rows = []
     for repository in (one for one in repositories if (one / WORKFLOWS).is_dir()):
+        for name in ("cached", "hook again"):
+            run(commands[name], repository)
         rows.append(in_turn(commands, repository, passes))
         show(repository.name, [cost.seconds for cost in rows[-1].values()])
     if not rows:
@@ -112,7 +119,7 @@ def scale(passes: int, scratch: Path) -> None:
             (root / ".git").mkdir()
             for number, text in enumerate(texts(times)):
                 (root / WORKFLOWS / f"{number}.yml").write_text(text)
-            seconds.append(in_turn({name: ["cilint", "check"]}, root, passes)[name].seconds)
+            seconds.append(in_turn({name: AFRESH}, root, passes)[name].seconds)
         small, large = seconds
         print(f"10 times the {name}: {small:.2f} s, then {large:.2f} s: {large / small:.1f} times")
 
@@ -128,6 +135,7 @@ def main() -> None:
     if not options.repositories and not options.scaling:
         parser.error("name some repositories, or give --scaling")
     with tempfile.TemporaryDirectory() as scratch:
+        ENVIRONMENT["CILINT_CACHE_DIR"] = f"{scratch}/cache"
         if options.repositories:
             compare(options.repositories, options.passes, Path(scratch))
         if options.scaling:
