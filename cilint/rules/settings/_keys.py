@@ -14,7 +14,10 @@ from cilint.model.wording import wording
 _BUILT = re.compile(
     r"(?<![a-z])(build|venv|wheelhouse|envs|site-packages|dist|torch_extensions)(?![a-z])"
 )
-_FETCHED = re.compile(r"ccache|download|data|_deps|model")
+_NOT_THE_TOOLKITS = re.compile(  # fetched, addressed by content, or another project's
+    r"ccache|download|data|model|go-build|build-cache|gradle|bazel|vcpkg|conan|node_modules|"
+    r"(?<![a-z])(deps|docs?|(third|3rd).?party|extern(al)?|vendor|llvm|boost|frontend|web|ui)(?![a-z])"
+)
 _AFTER_A_FAULT = re.compile(r"(?<![!\w])(failure|cancelled)\(")
 _SAME_ON_EVERY_LEG = re.compile(
     r"hashFiles|\$\(date \+?[^%]*(%[YymdFUV][^%]*)+$|"
@@ -44,7 +47,8 @@ def key_of(event: ActionUsed | ImageBuilt) -> Key | None:
 
 
 def _scope(image: ImageBuilt) -> Key | None:
-    for target in image.options.get("cache-to", ()):
+    is_restored = image.options.get("cache-from")
+    for target in image.options.get("cache-to", ()) if is_restored else ():
         if re.search(r"type=(gha|registry)\b", target.text):
             consequence = "the last leg to finish will replace the layers of the others"
             part = "scope" if "type=gha" in target.text else "ref"
@@ -59,9 +63,17 @@ def _artifact(action: ActionUsed) -> Key | None:
         return None
     if action.ref is None or re.match(r"v[1-3]\b", action.ref.text):
         return None  # these merge what is uploaded under one name
+    if "archive" in given and given["archive"].text != "true":
+        return None  # a file that is not zipped goes by its own name
+    may_be_empty = "if-empty" in given and given["if-empty"].text == "ignore"
     severity = Severity.WARNING
     if "overwrite" in given and given["overwrite"].text != "false":
         consequence = "the last leg to finish will replace the artifact of the others"
+    elif may_be_empty:
+        severity, consequence = (
+            Severity.NOTE,
+            "if both legs have files, the second upload will fail",
+        )
     elif step and (step.tolerated or _AFTER_A_FAULT.search(wording(step.span.file).of(step.span))):
         consequence = "when both legs upload, the second will meet a conflict"
     else:
@@ -74,7 +86,8 @@ def _cache(action: ActionUsed) -> Key | None:
     if action.role != "cache" or not {"key", "path"} <= given.keys() or "/restore" in action.name:
         return None
     paths = given["path"].text
-    if not any(_BUILT.search(path) and not _FETCHED.search(path) for path in paths.lower().split()):
+    kept = (path for path in paths.lower().split() if not path.startswith("!"))
+    if not any(_BUILT.search(path) and not _NOT_THE_TOOLKITS.search(path) for path in kept):
         return None
     consequence = "each leg will restore what the first to finish has built"
     within = f"{paths} {action.machine.system}"

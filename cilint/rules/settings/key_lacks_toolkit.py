@@ -23,7 +23,8 @@ from cilint.source.text import Span
         within one job's matrix.
 
         Left alone: caches of data and downloads, ccache and sccache, whose entries are addressed by
-        content, and keys with a part that cannot be worked out.
+        content, builds of dependencies or documentation, a buildx cache that is not read back, and
+        keys with a part that cannot be worked out.
     """,
     example="""
         === .github/workflows/build.yml
@@ -70,18 +71,24 @@ def _clashes(
     users: list[User], differ: Callable[[User, User], Difference | None]
 ) -> Iterator[tuple[Trace, Report]]:
     owner = next((user for user in users if user.trace.is_gpu), None)
-    for user in users:
-        difference = differ(owner, user) if owner and user is not owner else None
-        if owner and difference and compatible(owner.event.guard, user.event.guard):
-            report = _report(user.event, user.key, difference, owner.event)
+    if owner is None:
+        return
+    rivals = [user for user in users if compatible(owner.event.guard, user.event.guard)]
+    count = len({id(user.trace) for user in rivals})
+    for user in rivals:
+        if user is not owner and (difference := differ(owner, user)):
+            report = _report(user.event, user.key, difference, owner.event, count)
             if owner.trace.leg.job != user.trace.leg.job:
                 consequence = f"if both jobs run, {report.consequence}"
                 report = report._replace(severity=Severity.WARNING, consequence=consequence)
             yield from ((owner.trace, report), (user.trace, report))
 
 
-def _report(event: Event, key: Key, difference: Difference, other: Event) -> Report:
+def _report(event: Event, key: Key, difference: Difference, other: Event, count: int) -> Report:
     first, second, origin = difference
+    legs = f"the legs with {first} and {second}"
+    if count > 2:
+        legs = f"{count} legs, among them those with {first} and {second},"
     written = key.value.route[0] if key.value.route else None
     step = event.site.step
     inside = [
@@ -89,10 +96,10 @@ def _report(event: Event, key: Key, difference: Difference, other: Event) -> Rep
     ]
     return Report(
         key.severity,
-        f"the legs with {first} and {second} share the {key.what} {key.value}",
+        f"{legs} share the {key.what} {key.value}",
         at=inside[0] if inside else event,
         event=event,
-        label="the same on both legs",
+        label="the same on each leg",
         related=[(origin, "the legs differ here"), (other, "the step")],
         consequence=key.consequence,
         suggestion=key.remedy or f"put the toolkit or backend into the {key.what}",

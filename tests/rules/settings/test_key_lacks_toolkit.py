@@ -91,7 +91,29 @@ def test_keys_of_gitlab(entry, count):
 @pytest.mark.parametrize(("cache", "part"), [("gha", "scope="), ("registry,ref=r/c", "ref=")])
 def test_advice_for_a_buildx_cache(cache, part):
     build = f"docker buildx build --build-arg V=${{{{ matrix.cuda }}}} --cache-to type={cache} ."
+    build += f" --cache-from type={cache}"
     workflow = job(build, keys="strategy: {matrix: {cuda: [12.6.3, 12.8.1]}}")
     dockerfile = {"Dockerfile": "ARG V\nFROM nvidia/cuda:${V}-devel-ubuntu24.04\n"}
     [finding] = findings(workflow, dockerfile, rule="key-lacks-toolkit")
     assert f"a {part} of its own" in finding.suggestion
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        (uses("actions/upload-artifact@v7", path="dist/*.whl", archive="false"), []),
+        (uses("actions/upload-artifact@v4", **{"if-no-files-found": "ignore"}), ["note"]),
+        (uses("actions/cache@v4", key="k", path="~/.cache/go-build"), []),
+        (uses("actions/cache@v4", key="k", path="third_party/fmt/build"), []),
+        (uses("docker/build-push-action@v6", **{"cache-to": "type=gha"}), []),
+    ],
+)
+def test_sharing_that_is_not_known_to_hurt(step, expected):
+    assert severities(step) == expected
+
+
+def test_every_leg_that_shares_it_is_counted():
+    keys = TOOLKITS.replace('"12.8.1"', '"12.8.1", "12.9.1"')
+    workflow = job(uses("actions/upload-artifact@v4", name="wheel"), keys=keys)
+    [finding] = findings(workflow, rule="key-lacks-toolkit")
+    assert finding.message.startswith("3 legs, among them those with CUDA 12.6 and")
