@@ -160,6 +160,7 @@ class CMakeProject(NamedTuple):
     source_count: int = 0  # at least
     gpu_source_count: int = 0  # at least
     settings: Mapping[str, Item] = NOTHING  # the last value that it gives each CMAKE_* variable
+    overwritten: Mapping[str, Span] = NOTHING  # what it may set over a -D, before anything reads it
     linker_choices: tuple[Item, ...] = ()  # -fuse-ld=NAME, or a linker type such as LLD
     lto: tuple[Item, ...] = ()  # -flto and the like, or a true interprocedural optimisation
     failures: tuple[Item, ...] = ()  # fatal messages that these defines certainly reach

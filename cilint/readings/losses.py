@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 
-from cilint.facts import devices, software
+from cilint.facts import devices, projects, software
+from cilint.facts.flag_values import plain_meaning
 from cilint.model.events.base import Event, Gap, Work
+from cilint.model.events.builds import Build
 from cilint.model.events.containers import ImageBuilt
 from cilint.model.events.packages import PackageInstall
 from cilint.model.events.runs import Run, RunKind
@@ -13,6 +15,7 @@ from cilint.model.events.settings import ActionUsed, SettingMade
 from cilint.model.scene import Missing
 from cilint.model.setting import Boundary, Lost, Scope, Setting
 from cilint.model.trace import Trace
+from cilint.model.value import Value
 from cilint.model.wording import text_after, wording
 
 ENDINGS = (Boundary.STEP, Boundary.RUN, Boundary.CHILD, Boundary.COMMAND)
@@ -105,6 +108,26 @@ def is_needless(lost: Lost, event: Event) -> bool:
     homes = {toolkit.home for toolkit in (*usual, *event.scene.toolkits())}
     is_outside = lost.boundary in (Boundary.CONTAINER, Boundary.IMAGE_BUILD, Boundary.CIBUILDWHEEL)
     return is_outside or re.sub(r"/(bin/\w+)?$", "", setting.text) in homes
+
+
+def changes_nothing(setting: Setting, event: Event) -> bool:
+    """A switch that asks for what the build does without it."""
+    if not isinstance(event, Build) or event.gpu is None:
+        return False
+    python, known = event.project.python, projects.by_name(event.project.known or "")
+    if known and setting.name in known.force_gpu:
+        return event.gpu and bool(plain_meaning(setting.text))
+    if not python or setting.name not in python.switches:
+        return False
+
+    def with_it(name: str) -> Value | None:
+        if found := setting if name == setting.name else event.scene.setting(name):
+            return found.value
+        return None if event.scene.lacks(name, own_switch=True) else Value.unknown(f"${name}")
+
+    sees_gpu = event.machine.gpu is not None
+    is_native = python.builds_native(with_it, sees_gpu)
+    return (python.builds_gpu(with_it, sees_gpu), is_native) == (event.gpu, event.native)
 
 
 def may_be_found_anyway(setting: Setting, event: Event) -> bool:

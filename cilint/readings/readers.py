@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from cilint.facts import local, projects
 from cilint.facts.flags import Flag
+from cilint.facts.target_lists import grammars
 from cilint.model.events.base import Event
 from cilint.model.events.builds import Build, Compile
 from cilint.model.events.packages import PackageInstall
 from cilint.model.events.runs import Run
+from cilint.model.gate import holds
 from cilint.model.machine import Backend
 from cilint.model.trace import Trace
+from cilint.model.value import Value
 from cilint.readings.gpu_work import uses_gpu
 
 
@@ -27,6 +30,8 @@ def reads(event: Event, name: str) -> bool:
     if not isinstance(event, Build) or name in event.defines:
         return False
     python, known = event.project.python, projects.by_name(event.project.known or "")
+    if _is_overruled(event, name):
+        return False
     if python and name in python.switches:
         return True
     if event.native is False or event.project.guessed:
@@ -36,6 +41,28 @@ def reads(event: Event, name: str) -> bool:
     if known and name in (known.job_cap, known.cmake_args_variable, *known.force_gpu):
         return event.frontend not in ("cmake", "make", "ninja")
     return any(_build_reads(event, flag) for flag in environment_flags(name))
+
+
+def overwrites(build: Build, define: str) -> bool:
+    """Whether the CMake project may put a value of its own in place of this `-D` option."""
+    return bool(build.project.cmake and define in build.project.cmake.overwritten)
+
+
+def _is_overruled(build: Build, name: str) -> bool:
+    """Whether the project's own files choose in the variable's place."""
+    python = build.project.python
+    if python and name in python.sets and python.sets[name].overrides and name not in python.reads:
+        return True
+    lists = [grammar for grammar in grammars().values() if name in grammar.variables]
+    # torch does not read its list for an extension whose own flags still name a target.
+    if python and any(one.is_torch for one in lists):
+        value = Value.of(lists[0].spell("sm_90"))
+
+        def with_it(other: str) -> Value:
+            return value if other == name else Value.unknown(f"${other}")
+
+        return any(holds(flag.gate, with_it, None) is not False for flag in python.target_flags)
+    return any(overwrites(build, define) for one in lists for define in one.defines)
 
 
 def _build_reads(build: Build, flag: Flag) -> bool:
@@ -72,5 +99,9 @@ def may_read(trace: Trace, event: Event, name: str) -> bool:
     if isinstance(event, Run):
         return bool(stages - {"build"}) and uses_gpu(trace, event)
     if isinstance(event, PackageInstall):
-        return "build" in stages and any(request.name is None for request in event.requests)
-    return isinstance(event, Build) and event.native is not False and bool(stages - {"run"})
+        is_seen = any(one.span == event.span and one.project.python for one in trace.all(Build))
+        is_local = any(request.name is None for request in event.requests)
+        return "build" in stages and is_local and not is_seen
+    if not isinstance(event, Build) or _is_overruled(event, name):
+        return False
+    return event.native is not False and bool(stages - {"run"})

@@ -57,6 +57,7 @@ class Options:
         self.declared: dict[str, Option] = {}
         self.deprecated: dict[str, DeprecatedOption] = {}
         self.settings: dict[str, Item] = {}
+        self.overwritten: dict[str, Span] = {}
 
     def set(self, values: list[Value], span: Span) -> None:
         variables, name = self.variables, values[0].text
@@ -65,6 +66,8 @@ class Options:
             at = len(values) - len(words) + words.index("CACHE")
             forced = words[-1] == "FORCE" or "INTERNAL" in words
             self.note_setting(name, values[1:at], span, weak=not forced)
+            if forced:
+                self._note_overwrite(name, span)
             if "INTERNAL" not in words:
                 self._declare(values[0], joined(values[1:at]), span)
             if forced or variables.cached(name) is None:
@@ -75,8 +78,14 @@ class Options:
         parent = words[-1] == "PARENT_SCOPE"
         given = values[1 : len(values) - parent]
         self.note_setting(name, given, span)
+        if given and not variables.scopes[1:]:
+            self._note_overwrite(name, span)
         if not parent or variables.scopes[1:]:
             variables.set(name, as_list(given) if given else None, variables.scopes[-1 - parent])
+
+    def _note_overwrite(self, name: str, span: Span) -> None:
+        if name not in self.variables.consulted:
+            self.overwritten.setdefault(name, span)
 
     def unset(self, values: list[Value]) -> None:
         variables, words = self.variables, [value.text for value in values]

@@ -226,6 +226,7 @@ class Reader:
             source_count=sum(1 for source in sources if COMPILED.search(source)),
             gpu_source_count=len(gpu_sources),
             settings=self.options.settings,
+            overwritten=self.options.overwritten,
             linker_choices=tuple(self._choices(_LINKER_FLAG, "LINKER_TYPE", targets)),
             lto=tuple(self._choices(_LTO_FLAG, "INTERPROCEDURAL_OPTIMIZATION", targets)),
             failures=tuple(self.failures),

@@ -71,6 +71,7 @@ class Variables:
         self.cache: Table = {}  # also holds ENV{NAME}, which is as global
         self.macro_arguments: dict[str, Items] = {}  # seen by ${NAME} alone
         self.open = False  # a file that was not followed may have set any variable
+        self.consulted: set[str] = set()
         self.undecided = 0
         self.work = 0
         self._prefixes: tuple[str, ...] = ()
@@ -89,6 +90,7 @@ class Variables:
 
     def given(self, name: str) -> Items | None:
         """What the caller or the lines that were read have set."""
+        self.consulted.add(name)
         found = self.scopes[-1].get(name)
         return self.cached(name) if found is None else found
 

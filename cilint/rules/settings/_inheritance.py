@@ -71,18 +71,23 @@ def _switches_gpu_on(setting: Setting) -> bool:
 
 def _severity(trace: Trace, lost: Lost, event: Event) -> Severity | None:
     setting, boundary, name = lost.setting, lost.boundary, lost.setting.name
-    if not setting.text or losses.is_needless(lost, event):
+    if (
+        not setting.text
+        or losses.is_needless(lost, event)
+        or losses.changes_nothing(setting, event)
+    ):
         return None
     is_read = reads(event, name)
     if boundary is Boundary.SUDO and setting.scope is Scope.COMMAND and environment_flags(name):
         return Severity.ERROR if is_read else Severity.WARNING  # `A=b sudo ...` has no other use
     if not (is_read or _is_likely_meant(trace, lost, event)) or _may_arrive(trace, lost, event):
         return None
+    is_targets = any(flag.arch_list for flag in environment_flags(name))
     if boundary is Boundary.STAGE:  # stages often differ on purpose, but seldom in their targets
-        is_targets = any(flag.arch_list for flag in environment_flags(name))
         return Severity.WARNING if is_targets and _lacks(event, name) else None
-    # A build has other ways to find a place, and may well find the same one.
-    worst = Severity.WARNING if losses.may_be_found_anyway(setting, event) else Severity.ERROR
+    # A build has other ways to find a place or its machine's GPU, and may well find the same one.
+    may_be_found = losses.may_be_found_anyway(setting, event) or (is_targets and event.machine.gpu)
+    worst = Severity.WARNING if may_be_found else Severity.ERROR
     if losses.is_deferred(lost):
         return worst
     if _has_another_use(trace, lost, event):

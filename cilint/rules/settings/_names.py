@@ -9,7 +9,7 @@ from cilint.facts.spelling import closest
 from cilint.model.events.containers import ImageBuilt
 from cilint.model.events.settings import SettingMade
 from cilint.model.finding import Fix, Report, Severity
-from cilint.model.setting import Scope
+from cilint.model.setting import Scope, Setting
 from cilint.model.trace import Trace
 from cilint.model.wording import wording
 from cilint.readings.readers import environment_flags
@@ -38,8 +38,7 @@ def undeclared(trace: Trace, declared: set[Span | None]) -> Reports:
             if argument.value.span in arriving or not local.flag_table().bears_on_gpu(name):
                 continue
             akin = [one for one in idle if _stem(one.name) == _stem(name)]
-            # One that nothing is known to read is more likely left over than lost.
-            is_wanted = akin or environment_flags(name) or _is_expanded(name, image)
+            is_wanted = _is_wanted(argument, akin, image)
             yield Report(
                 Severity.WARNING if is_wanted else Severity.NOTE,
                 f"{name} is passed to an image whose Dockerfile declares no such ARG",
@@ -51,6 +50,16 @@ def undeclared(trace: Trace, declared: set[Span | None]) -> Reports:
                 subject=name,
                 on_any_leg=True,
             )
+
+
+def _is_wanted(argument: Setting, akin: list[Setting], image: ImageBuilt) -> bool:
+    """One that nothing reads, or whose value the image has anyway, is more likely left over."""
+    if akin:
+        return akin[0].text.strip("\"'") != argument.text
+    own = image.scene.setting(argument.name)
+    if own and (own.text == argument.text or own.scope is Scope.MACHINE):
+        return False
+    return bool(environment_flags(argument.name)) or _is_expanded(argument.name, image)
 
 
 def _is_expanded(name: str, image: ImageBuilt) -> bool:

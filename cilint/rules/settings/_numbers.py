@@ -82,7 +82,7 @@ def _is_used(event: Event) -> bool:
 
 def _report(event: Event, span: Span, number: Value, is_used: bool) -> Report:
     return Report(
-        Severity.ERROR if is_used else Severity.WARNING,
+        Severity.ERROR if is_used else Severity.NOTE,
         f"{span.text} is read as a number, and arrives as {number}",
         at=number,
         event=event,

@@ -5,8 +5,12 @@ from __future__ import annotations
 import re
 
 from cilint.facts.spelling import closest
-from cilint.model.events.base import Work
-from cilint.model.events.settings import UnsetRead, Use
+from cilint.model.events.base import Event, Work
+from cilint.model.events.builds import Build
+from cilint.model.events.containers import ContainerStarted, ImagePulled
+from cilint.model.events.packages import Download, PackageInstall, SystemInstall
+from cilint.model.events.runs import Run, RunKind
+from cilint.model.events.settings import SettingMade, UnsetRead, Use
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.guard import alternatives
 from cilint.model.scene import Opens
@@ -14,11 +18,12 @@ from cilint.model.setting import Lost, Scope, Setting
 from cilint.model.trace import Trace
 from cilint.model.wording import wording
 from cilint.readings import losses
-from cilint.readings.readers import environment_flags
+from cilint.readings.readers import environment_flags, overwrites
 from cilint.rules import Reports
 from cilint.rules.settings._loss_reports import report_loss
 from cilint.source.text import Edit, Span
 
+_DEFINE = re.compile(r"""-D ?(\w+)(?::[A-Z]+)?=[\\"']*\$?\{?\Z""")
 _OF_AN_IMAGE = re.compile(r"VER|RELEASE|BRANCH|COMMIT|HOME|PATH|DIR|ROOT")
 
 
@@ -33,7 +38,9 @@ def read_while_unset(trace: Trace) -> Reports:
         if lost is None:
             yield from _misnamed(read)
         elif _is_missed(trace, read, lost):
-            report = _empty(read, lost)
+            if not (severity := _severity(trace, read)):
+                continue
+            report = _empty(severity, read, lost)
             yield report
             # What the empty value does to that command is no finding of its own.
             holders = (work for work in trace.all(Work) if work.span.holds(read.span))
@@ -44,7 +51,7 @@ def _is_missed(trace: Trace, read: UnsetRead, lost: Lost) -> bool:
     setting = lost.setting
     if not setting.text or read.use is Use.SHOWN or not losses.parent_is_known(trace, read):
         return False
-    if losses.is_saved(lost):
+    if losses.is_saved(lost) or _is_an_option(trace, read, lost):
         return False
     if not read.certain and _may_be_preset(read, lost):
         return False
@@ -56,6 +63,15 @@ def _is_missed(trace: Trace, read: UnsetRead, lost: Lost) -> bool:
     return read.use is not Use.EXTENDED and (is_direct or lost.boundary not in losses.ENDINGS)
 
 
+def _is_an_option(trace: Trace, read: UnsetRead, lost: Lost) -> bool:
+    """A script of its own tests it for being empty, and so is written to do without."""
+    is_apart = lost.setting.span is None or lost.setting.span.file is not read.span.file
+    return is_apart and any(
+        one.name == read.name and one.use is Use.OPTIONAL and one.span.file is read.span.file
+        for one in trace.before(read, UnsetRead)
+    )
+
+
 def _may_be_preset(read: UnsetRead, lost: Lost) -> bool:
     container = read.machine.container
     if container and container.image.family and lost.boundary in losses.NEEDS_ARG:
@@ -64,12 +80,33 @@ def _may_be_preset(read: UnsetRead, lost: Lost) -> bool:
     return bool(container or read.scene.gap(Opens.VARIABLES))
 
 
-def _empty(read: UnsetRead, lost: Lost) -> Report:
+def _severity(trace: Trace, read: UnsetRead) -> Severity | None:
+    """An error only where the empty value goes into a command that is known to act on it."""
+    is_harmful = any(_acts_on_it(one) for one in trace.events if one.span.holds(read.span))
+    if define := _DEFINE.search(wording(read.span.file).before_on_line(read.span)):
+        builds = [build for build in trace.after(read, Build) if define[1] in build.defines]
+        if not builds:
+            return Severity.NOTE
+        if all(overwrites(build, define[1]) for build in builds):
+            return None
+        is_harmful = True
     # One entry of a search path that leads nowhere stops nothing by itself.
-    is_sure = read.certain and read.use is not Use.SEARCH_PATH
+    is_sure = is_harmful and read.certain and read.use is not Use.SEARCH_PATH
+    return Severity.ERROR if is_sure else Severity.WARNING
+
+
+def _acts_on_it(event: Event) -> bool:
+    if isinstance(event, SettingMade):
+        return bool(environment_flags(event.setting.name))
+    if isinstance(event, Run):
+        return event.kind is RunKind.LAUNCH
+    fetches = PackageInstall | SystemInstall | Download | ContainerStarted | ImagePulled
+    return isinstance(event, Work | fetches)
+
+
+def _empty(severity: Severity, read: UnsetRead, lost: Lost) -> Report:
     unless = "" if read.certain else "unless the machine sets it, "
     consequence = f"{unless}${read.name} will be empty there, or stop a shell with -u"
-    severity = Severity.ERROR if is_sure else Severity.WARNING
     return report_loss(severity, lost, read, "the command that reads it", consequence)
 
 

@@ -22,11 +22,13 @@ from cilint.rules.settings._unset_reads import read_while_unset
         build argument only where an `ARG` declares it; `RUN` reads no `.bashrc`. The build then
         goes on with its default: other GPU targets, every core, or the CPU alone.
 
-        It is an error where the command is known to read the setting, and a warning where nothing
-        could use it and later work is likely to want it.
+        It is an error where the command is known to act on the setting, and a warning where nothing
+        could use it and later work is likely to want it, or where the build may detect the same
+        value. It is a note for a `-D` option that cannot be followed to its project.
 
         Left alone: an `ARG` in `RUN` and in child stages, a value that is used in its own step, a
-        toolkit's usual folder, and a script whose caller may have exported the name.
+        toolkit's usual folder, a script whose caller may have exported the name or that tests for
+        it, a value that the project overwrites, and a switch for what the build does anyway.
     """,
     example="""
         === Dockerfile

@@ -233,8 +233,8 @@ def double_quoted(script):
         ('printf "%s" "$CUDA_TAG" >&2', []),
         ('export PATH="$CUDA_TAG:$PATH"', []),
         ('export PATH="/opt/$CUDA_TAG/bin:$PATH"', ["warning"]),
-        ('echo start\nmkdir "$CUDA_TAG"', ["error"]),
-        ('echo "$CUDA_TAG" | tee tag.txt', ["error"]),
+        ('echo start\nmkdir "$CUDA_TAG"', ["warning"]),
+        ('echo "$CUDA_TAG" | tee tag.txt', ["warning"]),
         ('docker pull "ops:$CUDA_TAG"', ["error"]),
     ],
 )

@@ -156,7 +156,7 @@ def test_text_that_only_looks_like_a_slip():
 
 def test_number_that_nothing_is_known_to_read():
     (finding,) = found("pytest", keys="env: {PY_LABEL: 3.10}")
-    assert finding.severity == "warning"
+    assert finding.severity == "note"
 
 
 def test_semicolon_between_options_is_no_fusion():
