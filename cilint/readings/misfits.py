@@ -26,10 +26,10 @@ class Misfit(NamedTuple):
 
 def misfits(trace: Trace, card: str) -> Iterator[Misfit]:
     works = [work for work in compilations(trace) if targets_of(work)]
-    unfit = [work for work in works if _cannot_run(targets_of(work), card)]
+    unfit = [work for work in works if _cannot_run(built_lists(work), card)]
     for work in unfit:
         later = [run for run in trace.after(work, Run) if _sees_the_card(run)]
-        certain = all(listed.certain for listed in targets_of(work))
+        certain = all(listed.certain for listed in built_lists(work))
         if own := next((run for run in later if _runs_output(work, run)), None):
             yield Misfit(work, own, certain)
         # Where another build fits, this one may be only a check that the code compiles.
@@ -53,10 +53,16 @@ def _runs_output(work: Build | Compile, run: Run) -> bool:
     return posixpath.basename(output) == posixpath.basename(run.target)
 
 
+def built_lists(work: Build | Compile) -> list[TargetList]:
+    """Without those that the project puts one of its own in place of."""
+    lists = targets_of(work)
+    return [listed for listed in lists if not listed.replaced] or lists
+
+
 def _cannot_run(lists: list[TargetList], card: str) -> bool:
     return all(
         listed.complete
-        and not listed.filtered
+        and not (listed.filtered or listed.replaced)
         and listed.grammar.name != "llvm-offload"
         and all(_runs(item, card) is False for item in listed.items)
         for listed in lists

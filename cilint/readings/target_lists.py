@@ -31,6 +31,7 @@ class TargetList(NamedTuple):
     setting: Setting | None = None
     certain: bool = True  # False if the files do not show that this consumer reads it
     filtered: bool = False  # the project may make another list of it
+    replaced: bool = False  # CMake tests its compiler with it, but the project builds with another
     partial: bool = False  # the build may have other targets, which no list shows
     virtual: Item | None = None  # the arch= of a -gencode, which is compiled for but not embedded
 

@@ -153,7 +153,8 @@ def _through_project(
         is_replaced = bool(language and one.setting and not one.setting.guard)
         filtered = not reaches and (is_replaced or grammar.backend in cmake.sets_architectures)
         is_read = bool(language) or (reaches and grammar.name == "hip-package")
-        yield one._replace(certain=certain and is_read, filtered=filtered)
+        replaced = bool(language and final and final.text != one.value.text)
+        yield one._replace(certain=certain and is_read, filtered=filtered, replaced=replaced)
     texts = {one.value.text for one in given}
     is_reworked = any(one.project and _given(build, one) for one in _own_grammars(build))
     if language and final and not is_reworked and final.text not in texts and len(final.text) > 1:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cilint.facts.flag_values import plain_meaning
 from cilint.facts.target_lists import Grammar, grammars
 from cilint.model.events.base import Event, Gap
+from cilint.model.events.builds import Build
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.events.settings import SettingMade
 from cilint.model.finding import Place, Severity
@@ -29,7 +30,18 @@ class Use(NamedTuple):
 
     @property
     def severity(self) -> Severity:
-        return Severity.ERROR if self.listed.certain else Severity.WARNING
+        if self.listed.certain:
+            return Severity.ERROR
+        return Severity.NOTE if self._may_compile_nothing else Severity.WARNING
+
+    @property
+    def _may_compile_nothing(self) -> bool:
+        """Another repository's Python package, of which nothing is known, under an image's list."""
+        build, setting = self.event, self.listed.setting
+        if not isinstance(build, Build) or build.native or build.gpu or build.project.known:
+            return False
+        is_standing = setting is not None and setting.scope in (Scope.ENV, Scope.ARG)
+        return is_standing and build.project.origin is not None
 
     @property
     def evidence(self) -> list[tuple[Place, str]]:

@@ -57,7 +57,9 @@ def check(trace: Trace) -> Reports:
             for listed in targets_of(work):
                 is_native = listed.value.text == "native" and not listed.filtered
                 if is_native and _reaches_a_compiler(work, listed.backend):
-                    yield _native(trace, work, Use(work, listed))
+                    report = _native(trace, work, Use(work, listed))
+                    if report.severity is Severity.ERROR or not listed.replaced:
+                        yield report
             for untold in untold_targets(trace, work):
                 yield _missing(trace, work, untold)
 

@@ -6,8 +6,7 @@ from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.trace import Trace
 from cilint.readings.gpu_work import uses_gpu
-from cilint.readings.misfits import Misfit, is_on_the_runners_gpu, misfits
-from cilint.readings.targets import targets_of
+from cilint.readings.misfits import Misfit, built_lists, is_on_the_runners_gpu, misfits
 from cilint.readings.toolkits import compiling_toolkit
 from cilint.rules import Reports, rule
 from cilint.rules.arch._lists import in_words
@@ -59,7 +58,7 @@ def check(trace: Trace) -> Reports:
 
 def _mismatch(misfit: Misfit, card: str) -> Report:
     work, run, proved = misfit
-    lists = targets_of(work)
+    lists = built_lists(work)
     listed = lists[0]
     names = list(dict.fromkeys(name for one in lists for name in one.names))
     is_cuda = listed.backend is Backend.CUDA

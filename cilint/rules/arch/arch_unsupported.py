@@ -24,7 +24,8 @@ from cilint.source.text import Edit
         `CUDA_ARCH_BIN`.
 
         It is an error where the files show that the list reaches the compiler, and a warning
-        where the build cannot be followed that far.
+        where the build cannot be followed that far. It is a note where an image's list only meets
+        an unknown package, which may compile nothing.
 
         Left alone: lists that are chosen by version, projects that filter the list themselves,
         and releases or targets that are newer than cilint's facts.
