@@ -75,13 +75,16 @@ def _first_build_with(trace: Trace, setting: Setting) -> Build | None:
 
 
 def _own_option(setting: Setting, event: Event) -> Meant | None:
-    cmake = event.project.cmake if isinstance(event, Build) else None
-    if not cmake or setting.scope is not Scope.DEFINE or setting.name in cmake.options:
+    if not isinstance(event, Build) or not (cmake := event.project.cmake):
+        return None
+    if setting.scope is not Scope.DEFINE or setting.name in cmake.options:
         return None
     if flag_table().is_known(setting.name) or setting.name.startswith("CMAKE_"):
         return None
     name = closest(setting.name, cmake.options)
-    return Meant(name, "this project", cmake.options[name].span) if name else None
+    if not name or name in event.defines:
+        return None  # if both are set, they are meant to differ
+    return Meant(name, "this project", cmake.options[name].span)
 
 
 def _known(flag: Flag, setting: Setting, event: Event) -> Meant | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cilint.facts.flag_rows import Rename
 from cilint.facts.flag_values import plain_meaning
+from cilint.model.events.builds import Build
 from cilint.model.finding import Report, Severity
 from cilint.model.trace import Survey, Trace
 from cilint.readings.flag_readers import Reader
@@ -35,7 +36,8 @@ _PIN = re.compile(r"<|[~=]=|^[0-9a-f]{7,40}$")  # a bound, a release or a commit
 
         It is an error if the pinned release refuses or ignores the old name, a warning if recent
         releases do and the files do not tell which is built, and a note if the old name only
-        draws a warning. Options that the repository's own CMake project calls deprecated count too,
+        draws a warning or goes to a submodule or other copy, which has a pin that is not seen.
+        Options that the repository's own CMake project calls deprecated count too,
         and so does `/opt/rocm/hip/bin/hipcc` from ROCm 6.0 on.
 
         Left alone: a pin that still reads the old name, an old option that is off, an old name
@@ -85,7 +87,18 @@ def _severity(survey: Survey, use: Use, renamed: Rename) -> Severity | None:
         return Severity.NOTE if is_in_sight else None
     if is_past:
         return Severity.ERROR
-    return Severity.WARNING if renamed.successor else Severity.NOTE
+    is_likely = renamed.successor and not _is_vendored(survey, use)
+    return Severity.WARNING if is_likely else Severity.NOTE
+
+
+def _is_vendored(survey: Survey, use: Use) -> bool:
+    """A submodule, or a dependency of the built project, stays at the release it was given."""
+    if not isinstance(use.event, Build):
+        return False
+    project = use.event.project
+    if use.is_built:
+        return project.guessed and bool(survey.mentions("submodule", frozenset({".gitmodules"})))
+    return bool(project.cmake or project.python)
 
 
 def _is_past(reader: Reader, renamed: Rename) -> bool | None:

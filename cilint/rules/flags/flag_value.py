@@ -25,7 +25,7 @@ from cilint.rules.flags._edits import revaluing
         `TRUE`, and Helion's debug switch only `1`. Sizes, choices and `HSA_OVERRIDE_GFX_VERSION`
         have a syntax too, and a variable that is set but empty is not the same as none.
 
-        It is an error if the value is refused, or is misread by a project that the job builds or
+        It is an error if the value is refused or misread by a project that the job builds or
         installs. It is a warning if that project is not in sight, or its releases differ.
 
         Left alone: a value that looks false and is read as false, and a common name such as
@@ -80,7 +80,9 @@ def _fault(use: Use, reading: Reading) -> Fault | None:
     outcome, has_text = reading.outcome, bool(use.setting.text)
     in_sight = bool(use.reader and not use.reader.guessed)
     if outcome is Outcome.REFUSED:
-        return Fault("refuses {}", "it will stop with an error when it reads the setting", has_text)
+        gpu = use.event.machine.gpu
+        is_sure = has_text and bool(use.reader or (gpu and gpu.backend == use.flag.owner))
+        return Fault("refuses {}", "it will stop with an error when it reads the setting", is_sure)
     if outcome is Outcome.IGNORED:
         return Fault("ignores {}", "it will take its default without a word", in_sight)
     if outcome is Outcome.DOUBTFUL:

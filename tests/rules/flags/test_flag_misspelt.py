@@ -66,3 +66,10 @@ def test_a_common_name_counts_in_its_owners_build():
 @pytest.mark.parametrize(("folder", "count"), [("porch", 0), ("kernels", 1)])
 def test_a_prefix_that_is_a_name_in_the_repository(folder, count):
     assert len(found(job(f"PORCH_CUDA_ARCH_LIST=9.0 pip install ./{folder}", on=HOPPER))) == count
+
+
+@pytest.mark.parametrize(("beside", "count"), [("", 1), ("-DSCAN_BUILD_TESTS=ON", 0)])
+def test_a_name_beside_the_projects_option_is_meant_to_differ(beside, count):
+    project = {"CMakeLists.txt": 'project(scan CUDA)\noption(SCAN_BUILD_TESTS "" OFF)\n'}
+    workflow = job(f"cmake -B build -DSCAN_BUILD_TEST=OFF {beside}", on="[self-hosted, h100]")
+    assert len(findings(workflow, project, rule="flag-misspelt")) == count

@@ -79,3 +79,15 @@ def test_a_pin_that_cannot_be_placed_counts_as_old(ref, count):
         cmake -S llama.cpp -B out -DLLAMA_CUBLAS=ON
     """
     assert len(findings(script, rule="flag-renamed")) == count
+
+
+@pytest.mark.parametrize(
+    ("folder", "files"),
+    [
+        ("lib/llama.cpp", {".gitmodules": '[submodule "l"]\n\tpath = lib/llama.cpp\n'}),
+        (".", {"CMakeLists.txt": "project(app CXX)\nadd_subdirectory(lib/llama.cpp)\n"}),
+    ],
+)
+def test_a_copy_inside_the_repository_has_a_pin_of_its_own(folder, files):
+    script = f"cmake -S {folder} -B build -DLLAMA_CUBLAS=on"
+    assert [one.severity for one in found(job(script, on=HOPPER), files)] == ["note"]

@@ -19,13 +19,13 @@ def with_env(line, *scripts, on=HOPPER):
     [
         ('NVSHMEM_DISABLE_P2P: "off"', "warning", "reads NVSHMEM_DISABLE_P2P=off as on", "0"),
         ("HELION_DEBUG_DISTRIBUTED: true", "warning", "=true as off", "1"),
-        ("HELION_DISTRIBUTED: enabled", "error", "refuses", "1"),
-        ("NVSHMEM_SYMMETRIC_SIZE: 2 GB", "error", "refuses", "2GB"),
-        ("HSA_OVERRIDE_GFX_VERSION: gfx1030", "error", "refuses", "10.3.0"),
-        ("HSA_OVERRIDE_GFX_VERSION: 'gfx90a'", "error", "refuses", "9.0.10"),
-        ("HSA_OVERRIDE_GFX_VERSION: '10.3'", "error", "refuses", "10.3.0"),
-        ("TORCH_SYMMMEM: 'nvshmem'", "error", "refuses", "NVSHMEM"),
-        ("TORCH_NCCL_BLOCKING_WAIT: 'on'", "error", "refuses", "1"),
+        ("HELION_DISTRIBUTED: enabled", "warning", "refuses", "1"),
+        ("NVSHMEM_SYMMETRIC_SIZE: 2 GB", "warning", "refuses", "2GB"),
+        ("HSA_OVERRIDE_GFX_VERSION: gfx1030", "warning", "refuses", "10.3.0"),
+        ("HSA_OVERRIDE_GFX_VERSION: 'gfx90a'", "warning", "refuses", "9.0.10"),
+        ("HSA_OVERRIDE_GFX_VERSION: '10.3'", "warning", "refuses", "10.3.0"),
+        ("TORCH_SYMMMEM: 'nvshmem'", "warning", "refuses", "NVSHMEM"),
+        ("TORCH_NCCL_BLOCKING_WAIT: 'on'", "warning", "refuses", "1"),
         ("NVSHMEM_REMOTE_TRANSPORT: ibgda", "warning", "may refuse", None),
         ("NVSHMEM_DISABLE_NVLS: ''", "warning", "an empty NVSHMEM_DISABLE_NVLS as on", None),
         ("TRITON_HIP_USE_ASYNC_COPY: 2", "warning", "as off", None),
@@ -92,3 +92,9 @@ def test_a_value_from_the_matrix_is_not_edited():
 def test_an_optional_build_argument_in_env(default, count):
     text = f"FROM rocm/dev-ubuntu-22.04:6.4\nARG GFX{default}\nENV HSA_OVERRIDE_GFX_VERSION=$GFX\n"
     assert len(found({"Dockerfile": text})) == count
+
+
+def test_a_refusal_is_an_error_where_its_owner_is_in_sight():
+    on_amd = with_env("HSA_OVERRIDE_GFX_VERSION: gfx942", on="[self-hosted, mi300x]")
+    installed = with_env("TORCH_NCCL_BLOCKING_WAIT: 'on'", "pip install torch==2.8.0\npytest")
+    assert [one.severity for one in (*found(on_amd), *found(installed))] == ["error", "error"]
