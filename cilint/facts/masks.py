@@ -13,3 +13,7 @@ def layers(backend: Backend) -> Sequence[Sequence[str]]:
     return next(
         (row["layers"] for row in table("masks")["stacks"] if row["backend"] == backend), ()
     )
+
+
+def container_variable() -> str:
+    return str(table("masks")["container"]["variable"])

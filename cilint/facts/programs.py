@@ -71,6 +71,14 @@ def limits_time(program: str, word: str) -> bool:
     return word.partition("=")[0] in options.split()
 
 
+def limit_variables(program: str) -> list[str]:
+    return str(table("programs")["limit_variables"]["options"].get(program, "")).split()
+
+
+def limit_files(program: str) -> list[str]:
+    return str(table("programs")["limit_files"]["options"].get(program, "")).split()
+
+
 def only_reports(program: str, words: Iterable[str]) -> bool:
     """Whether these words make a test runner list or report, and run no test."""
     options = table("programs")["no_tests"]["options"].get(program, "").split()

@@ -18,6 +18,8 @@ _WRITTEN_TO = re.compile(r"""(?:\btee(?: -a)? |>>? ?)["']?\$?\{?([\w./-]{2,})"""
 _PIPED_TO_A_JUDGE = re.compile(r"\| *(?:e?grep(?! -\w*v)|rg|awk|python|diff|cmp|FileCheck|\S*/)")
 _RERUNS = re.compile(r" --(?:lf|last-failed|rerun-failed)(?!\S)")
 _ACTS_ON_SUCCESS = re.compile(r"&& *(?:\{.*; *)?(?:touch|exit +[1-9]|return +[1-9])")
+# Unless its output is kept for a test, as in `n=$(grep -c FAILED *.log) || true`.
+_CANNOT_FAIL = re.compile(r"(?s)\A(?!.*(?:\$\(|`|>)).*\|\| *(?:true|:) *\Z")
 _LINE = re.compile(r"(?:.*\\\n)*.*")
 _JUDGES_RESULTS = re.compile(
     r"(?i)(?:check|verify|parse|compare)\w*?[-_](?:result|log|report|test|perf|acc|bench|output)"
@@ -115,6 +117,7 @@ def _may_be_checked_later(trace: Trace, work: Work) -> bool:
         " ".join(word.text for word in run.words)
         for run in trace.after(work, Run)
         if run.kind in (RunKind.SCRIPT, RunKind.PROGRAM)
+        if not _CANNOT_FAIL.search(_line_and_rest(run.span)[0])
     ]
     spans = (work.span, work.failure.span or work.span, *_commands_round(work))
     lines, rests = zip(*map(_line_and_rest, spans), strict=True)
@@ -151,5 +154,11 @@ def _rest_of_the_job(work: Work) -> list[str]:
     step = work.site.step
     job = wording(step.span.file).job_of(step.span) if step else None
     spans = (work.span, *work.site.callers)
-    lines = (line for span in spans for line in text_after(span, job).splitlines()[1:])
-    return [line for line in lines if not re.match(r"\s*(#|echo )", line)]
+    rests = (text_after(span, job).replace("\\\n", " ") for span in spans)
+    lines = (line for rest in rests for line in rest.splitlines()[1:])
+    commands = (
+        line
+        for line in lines
+        if not re.match(r"\s*(#|echo |(if )?\[+ -[efx] \S+ \]+(; then)?$)", line)
+    )
+    return [line for line in commands if not _CANNOT_FAIL.search(line)]

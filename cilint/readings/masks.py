@@ -20,13 +20,17 @@ class Visible(NamedTuple):
     origin: Place
     name: str
 
+    @property
+    def in_words(self) -> str:
+        return "1 GPU" if self.cards == 1 else f"{self.cards} GPUs"
+
 
 def given_to_container(run: Run) -> Visible | None:
     container = run.machine.container
     if not container or not container.options_known or "privileged" in container.options:
         return None
     if "gpus" not in container.options and container.option("runtime"):
-        chosen = run.scene.setting("NVIDIA_VISIBLE_DEVICES")
+        chosen = run.scene.setting(masks.container_variable())
         return (
             Visible(len(indices(chosen)), chosen, chosen.name)
             if chosen and indices(chosen)

@@ -9,17 +9,32 @@ from cilint.model.events.builds import Build, Compile
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.trace import Trace
 from cilint.model.wording import wording
-from cilint.readings.gpu_work import is_suite, uses_gpu
+from cilint.readings.gpu_work import is_suite, names_gpu, uses_gpu
 
+_FOR_CPU = re.compile(r"(?i)^(?!.*(gpu|cuda|rocm|hip|xpu|offload)).*\bcpu\b")
+_ADVISORY = re.compile(
+    r"(?im)(name:|#).*\b(non-?(fatal|gating)|informational|advisory|best.effort|"
+    r"(allowed|expected) to fail|(allow|ignore) failures?)\b|name:.*\(non-?blocking"
+)
 _CAPTURE = re.compile(r"(\$\(|`) *\Z")  # what precedes a command that is run for its output
 
 
 def is_gpu_test(trace: Trace, work: Work) -> bool:
     if not isinstance(work, Run) or work.machine.lacks_gpu or not is_suite(work):
         return False
-    if _is_in_a_plain_container(work):
+    if _is_in_a_plain_container(work) or _is_titled_for_cpu(work):
         return False
     return work.machine.gpu is not None if work.kind is RunKind.PROGRAM else uses_gpu(trace, work)
+
+
+def _is_titled_for_cpu(run: Run) -> bool:
+    title = run.site.step.name if run.site.step else ""
+    return bool(_FOR_CPU.search(title)) and not names_gpu(run)
+
+
+def is_meant_to_pass(work: Work) -> bool:
+    """Whether its step's title or comments say that a failure is not to count."""
+    return bool(work.site.step and _ADVISORY.search(work.site.step.span.text))
 
 
 def _is_in_a_plain_container(run: Run) -> bool:
@@ -36,7 +51,7 @@ def kind_of(trace: Trace, work: Work) -> str | None:
     if is_gpu_test(trace, work):
         return "test"
     if isinstance(work, Run):
-        if _is_in_a_plain_container(work):
+        if _is_in_a_plain_container(work) or _is_titled_for_cpu(work):
             return None
         is_query = _CAPTURE.search(wording(work.span.file).before_on_line(work.span))
         return "run" if work.machine.gpu and uses_gpu(trace, work) and not is_query else None

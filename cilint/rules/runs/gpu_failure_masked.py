@@ -9,7 +9,7 @@ from cilint.model.trace import Survey, Trace
 from cilint.readings.failures import fails_job, tolerance
 from cilint.readings.gpu_work import is_suite
 from cilint.rules import Reports, survey_rule
-from cilint.rules.runs._stakes import is_gpu_test, kind_of
+from cilint.rules.runs._stakes import is_gpu_test, is_meant_to_pass, kind_of
 from cilint.rules.runs._swallowed import cause_of
 
 
@@ -26,7 +26,8 @@ from cilint.rules.runs._swallowed import cause_of
         needs. It is a note if all the tests of a backend are allowed to fail.
 
         Left alone: an explicit `|| true` or `set +e`, a status or result that is looked at later,
-        and helpers that only prepare or list tests.
+        helpers that only prepare or list tests, and a step that says it is advisory, or for
+        the CPU.
     """,
     example="""
         === .github/workflows/gpu.yml
@@ -71,7 +72,7 @@ def _masked(trace: Trace) -> Reports:
         if not work.failure.verdict.is_accident or tolerance(trace, work):
             continue
         what = kind_of(trace, work)
-        if what is None or fails_job(trace, work) is not False:
+        if what is None or fails_job(trace, work) is not False or is_meant_to_pass(work):
             continue
         cause = cause_of(work)
         step = work.site.step

@@ -9,11 +9,13 @@ from cilint.model.events.runs import Run, RunKind
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.trace import Leg, Survey, Trace
 from cilint.readings.gpu_work import is_distributed, is_helper, uses_gpu
+from cilint.readings.misfits import is_on_the_runners_gpu
 from cilint.rules import survey_rule
 from cilint.source.text import Edit, Span
 
 # GitLab is not here: every project there has a limit of its own, an hour by default.
 _KEYS = {"github": "timeout-minutes: 60", "buildkite": "timeout_in_minutes: 60"}
+_CONFIGURED = re.compile(r"""^[^#]*--timeout\b|^\s*timeout *= *["']?[1-9]""")
 _CHORE = re.compile(r"(?i)(?<![a-z])(docs?|lint|format)(?![a-z])")
 
 
@@ -26,7 +28,8 @@ _CHORE = re.compile(r"(?i)(?<![a-z])(docs?|lint|format)(?![a-z])")
         It is a warning for distributed work, where one rank that dies leaves the others waiting.
         For the rest it is one note a file.
 
-        Left alone: a limit on the job, on that step or on that command; GitLab jobs, which
+        Left alone: a limit on the job, on that step, on that command or in pytest's
+        configuration; GitLab jobs, which
         always have their project's limit; and runners that are not known to have a GPU.
     """,
     example="""
@@ -46,12 +49,15 @@ _CHORE = re.compile(r"(?i)(?<![a-z])(docs?|lint|format)(?![a-z])")
     ],
 )
 def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
-    unlimited = [(trace, found) for trace in survey.gpu_traces if (found := _unlimited(trace))]
+    unlimited = [
+        (trace, runs) for trace in survey.gpu_traces if (runs := _unlimited(survey, trace))
+    ]
     warned = set()
     for trace, works in unlimited:
         # A launch is plainer evidence than the name of a test.
         for run in sorted(works, key=lambda run: run.kind is not RunKind.LAUNCH):
-            if is_distributed(trace, run):
+            # A scheduler has limits of its own, and the cards are not the runner's.
+            if is_distributed(trace, run) and is_on_the_runners_gpu(run):
                 warned.add(trace.leg.span)
                 message = "no time limit covers this job's distributed GPU work"
                 yield trace, _report(Severity.WARNING, message, trace, run, [])
@@ -67,7 +73,7 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
         yield trace, _report(Severity.NOTE, message, trace, work, others)
 
 
-def _unlimited(trace: Trace) -> list[Run]:
+def _unlimited(survey: Survey, trace: Trace) -> list[Run]:
     """Its tests and other GPU work, or failing any, whatever scripts it runs on the hardware."""
     if trace.leg.timeout or trace.leg.system not in _KEYS or not trace.machine.runner.gpu:
         return []
@@ -75,13 +81,23 @@ def _unlimited(trace: Trace) -> list[Run]:
     chosen = [run for run in runs if uses_gpu(trace, run)]
     if not chosen and not _CHORE.search(trace.leg.job):
         chosen = [run for run in runs if run.kind is RunKind.SCRIPT or run.target]
-    return [run for run in chosen if not _is_limited(run)]
+    return [run for run in chosen if not _is_limited(survey, run)]
 
 
-def _is_limited(run: Run) -> bool:
-    step = run.site.step
-    own_limit = any(programs.limits_time(run.program, word.text) for word in run.words)
-    return bool(run.time_limit or (step and step.timeout) or own_limit)
+def _is_limited(survey: Survey, run: Run) -> bool:
+    if run.time_limit or (run.site.step and run.site.step.timeout):
+        return True
+    words = [word.text for word in run.words]
+    for program in {run.program, *words}:  # a launcher may start the test runner
+        if any(programs.limits_time(program, word) for word in words):
+            return True
+        if any(map(run.scene.settings, programs.limit_variables(program))):
+            return True
+        files = programs.limit_files(program)
+        places = survey.mentions("timeout", frozenset(files)) if files else ()
+        if any(_CONFIGURED.search(span.file.line(span.line)) for span in places):
+            return True
+    return False
 
 
 def _report(

@@ -192,3 +192,18 @@ def test_judge_in_another_job_does_not_count():
     other = "  other:\n    runs-on: ubuntu-24.04\n    steps:\n      - run: bash check.sh\n"
     ((path, text),) = job("pytest | tee unit.log", on=GPU).items()
     assert severities({path: text + other}) == ["error"]
+
+
+@pytest.mark.parametrize(("ending", "expected"), [("", []), (" || true", ["error"])])
+def test_script_that_cannot_fail_is_no_judge(ending, expected):
+    script = "tools/parse_results.py"
+    later = f"if [ -f {script} ]; then\npython {script} \\\n  timings.csv{ending}\nfi"
+    assert severities(job("pytest | tee log.txt", later, on=GPU)) == expected
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [("CPU tests", []), ("Flaky kernels (informational)", []), ("CPU and GPU tests", ["error"])],
+)
+def test_step_that_says_what_it_is_for(title, expected):
+    assert severities(job(f"- name: {title}\n  run: ctest | tee log.txt", on=GPU)) == expected

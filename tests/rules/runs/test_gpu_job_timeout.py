@@ -73,3 +73,20 @@ def test_scripts_of_a_documentation_job():
     text = job("python site.py", on=GPU)[WORKFLOW]
     assert len(found({WORKFLOW: text})) == 1
     assert found({WORKFLOW: text.replace("  job:", "  docs:")}) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "files", "count"),
+    [
+        ("torchrun --nproc-per-node 4 -m pytest --timeout=600", {}, 0),
+        ("PYTEST_TIMEOUT=600 pytest", {}, 0),
+        ("pytest", {"pytest.ini": "[pytest]\ntimeout = 600\n"}, 0),
+        ("pytest", {"pytest.ini": "[pytest]\n# timeout = 600\n"}, 1),
+    ],
+)
+def test_limit_of_the_test_runner(script, files, count):
+    assert len(found(job(script, on=GPU), files)) == count
+
+
+def test_scheduler_has_limits_of_its_own():
+    assert [one.severity for one in found(job("srun -n 4 ./allreduce", on=GPU))] == ["note"]
