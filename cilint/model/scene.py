@@ -147,7 +147,7 @@ class Scene(NamedTuple):
 
     def _search(self, folders: list[str], name: str) -> Program | Missing:
         certain = True
-        for folder in filter(None, folders):
+        for folder in dict.fromkeys(filter(None, folders)):
             cell = self.files.get(follow_links(self.files, f"{folder.rstrip('/')}/{name}"))
             if isinstance(found := self._sole(cell), Program):
                 return found._replace(certain=certain)

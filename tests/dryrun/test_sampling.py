@@ -4,6 +4,8 @@ from itertools import combinations
 
 import cilint
 from cilint.engine.checking import survey_of
+from cilint.model.events.base import Gap
+from cilint.model.events.builds import Compile
 from harness import WORKFLOW, job, traces, write
 
 LONG = "\n".join(["true"] * 900)
@@ -78,3 +80,18 @@ def test_every_leg_finds_the_fault_of_one_python(tmp_path):
     root = write(tmp_path, job(script, keys=keys))
     assert cilint.check(root).findings == []
     assert [one.rule for one in cilint.check(root, every_leg=True).findings] == ["arch-unsupported"]
+
+
+def test_a_script_is_followed_only_so_often_in_a_leg_but_anew_in_the_next():
+    workflow = job("bash ci/build.sh\n" * 8, keys="strategy: {matrix: {cuda: [a, b]}}")
+    for trace in traces(workflow, f"{LONG}\nnvcc a.cu"):
+        assert len(trace.all(Compile)) == 6
+        assert [gap.reason for gap in trace.all(Gap)] == [
+            "the script ci/build.sh is too long to follow again"
+        ] * 2
+
+
+def test_lone_files_share_the_allowance_for_a_script():
+    examples = {f"run{number}.sh": "CUDA_VISIBLE_DEVICES=0 bash z.sh" for number in range(8)}
+    found = traces(examples, {"z.sh": f"{LONG}\nnvcc a.cu"})
+    assert [len(trace.all(Compile)) for trace in found] == [1] * 6 + [0] * 2

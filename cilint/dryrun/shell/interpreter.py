@@ -12,6 +12,7 @@ from cilint.dryrun.flow import Frame
 from cilint.dryrun.host import EVERYTHING, Host
 from cilint.dryrun.shell import assignment, control, expansion, simple
 from cilint.dryrun.shell.arithmetic import ASSIGNED, Calculator, Incalculable
+from cilint.dryrun.shell.chores import run_unless_worn
 from cilint.dryrun.shell.memo import Memo
 from cilint.dryrun.shell.options import Invocation
 from cilint.dryrun.shell.parameters import Parameters
@@ -64,9 +65,16 @@ class Interpreter:
         self._run_program(self.host, words, probed)
 
     def run_script(self, script: Value, invocation: Invocation) -> None:
-        host = self.host
-        if host.too_deep():
+        if self.host.too_deep():
             return
+        run = partial(self._run_shell, script, invocation)
+        if invocation.is_file and invocation.name:
+            run_unless_worn(self.host, invocation.name, run, probed=self.context.probing)
+        else:
+            run()
+
+    def _run_shell(self, script: Value, invocation: Invocation) -> None:
+        host = self.host
         before = host.state.copy()
         host.environment.keep_exported(host.span)
         state = host.state
