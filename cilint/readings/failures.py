@@ -20,6 +20,7 @@ _RERUNS = re.compile(r" --(?:lf|last-failed|rerun-failed)(?!\S)")
 _ACTS_ON_SUCCESS = re.compile(r"&& *(?:\{.*; *)?(?:touch|exit +[1-9]|return +[1-9])")
 # Unless its output is kept for a test, as in `n=$(grep -c FAILED *.log) || true`.
 _CANNOT_FAIL = re.compile(r"(?s)\A(?!.*(?:\$\(|`|>)).*\|\| *(?:true|:) *\Z")
+_RUNS_NOTHING = re.compile(r"\s*(#|echo |(if )?\[+ -[efx] \S+ \]+(; then)?$)")
 _LINE = re.compile(r"(?:.*\\\n)*.*")
 _JUDGES_RESULTS = re.compile(
     r"(?i)(?:check|verify|parse|compare)\w*?[-_](?:result|log|report|test|perf|acc|bench|output)"
@@ -156,9 +157,5 @@ def _rest_of_the_job(work: Work) -> list[str]:
     spans = (work.span, *work.site.callers)
     rests = (text_after(span, job).replace("\\\n", " ") for span in spans)
     lines = (line for rest in rests for line in rest.splitlines()[1:])
-    commands = (
-        line
-        for line in lines
-        if not re.match(r"\s*(#|echo |(if )?\[+ -[efx] \S+ \]+(; then)?$)", line)
-    )
+    commands = (line for line in lines if not _RUNS_NOTHING.match(line))
     return [line for line in commands if not _CANNOT_FAIL.search(line)]
