@@ -13,6 +13,7 @@ from cilint.model.version import Version, parse_version
 SOME_CUDA = "cuda"  # the flavour of a CUDA build whose toolkit is not told
 
 _URL = re.compile(r"https?://([^/]+)/+whl(/[^?#]*)?([?#].*)?")
+_PYPI = re.compile(r"https?://pypi\.(python\.)?org/simple/?")
 _FLAVOUR = re.compile(r"(cuda|cu|rocm)[0-9][\w.-]*|(cpu|xpu)([_.-][\w.-]*)?")
 _CUDA = re.compile(r"cu([0-9]{1,2})([0-9])")
 _ROCM = re.compile(r"rocm[0-9]{1,3}(\.[0-9]{1,3}){0,2}")
@@ -36,6 +37,15 @@ def parse_index(url: str) -> Index | None:
     if not parts:
         return Index(channel, "")
     return Index(channel, parts[0]) if _FLAVOUR.fullmatch(parts[0]) else None
+
+
+def is_pypi(url: str) -> bool:
+    return bool(_PYPI.fullmatch(url))
+
+
+def is_public(url: str) -> bool:
+    """Whether it is PyPI or one of PyTorch's, and so holds only what their makers publish."""
+    return is_pypi(url) or parse_index(url) is not None
 
 
 def url_of(flavour: str, channel: str = "stable") -> str:
@@ -129,6 +139,10 @@ def nightly_end(flavour: str) -> str | None:
 
 def live_nightlies(backend: Backend) -> tuple[str, ...]:
     return tuple(f for f in table("torch")["nightly"]["live"] if backend_of_flavour(f) is backend)
+
+
+def is_built_for_each_nightly(name: str) -> bool:
+    return name in table("torch")["nightly"]["packages"]
 
 
 def nightly_kept_days() -> int:

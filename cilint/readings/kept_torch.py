@@ -57,6 +57,18 @@ def kept_torches(trace: Trace) -> Iterator[KeptTorch]:
             yield KeptTorch(install, choice, choice.package, backend, need_of(install), end, builds)
 
 
+def is_replaced_unused(trace: Trace, install: PackageInstall) -> bool:
+    """Whether a later command is sure to ask for another torch before anything can use this one."""
+    for event in trace.after(install, Event):
+        if isinstance(event, Build | Run | Gap):
+            return False
+        if isinstance(event, PackageInstall) and _may_replace(event):
+            is_there = event.scene.python_environment == install.scene.python_environment
+            is_there = is_there and event.machine == install.machine
+            return is_there and not event.implied and event.guard == install.guard
+    return False
+
+
 def _has_own_torch(event: Event, install: PackageInstall) -> bool:
     """Whether it happens in another Python environment, which has a torch as well."""
     scene = event.scene

@@ -16,7 +16,6 @@ from cilint.model.version import Version, parse_version
 _BEFORE_THE_FACTS = (0,)
 _LATEST = (10**9,)  # the facts' newest release, or one after it
 _NIGHTLY = (10**9, 1)
-_PYPI = re.compile(r"https?://pypi\.(python\.)?org/simple/?")
 _FLOOR = re.compile(r"(?:>=?|~=)([0-9.]+)")
 _CEILING = re.compile(r"(?:<=?|~=(?=[0-9]+\.[0-9]+\.))([0-9.]+)")
 _PRERELEASE = re.compile(r"[0-9]\.?(dev|a|b|rc)[0-9]")
@@ -212,7 +211,7 @@ class _Search:
         return best
 
     def _offer(self, url: Value | None) -> Offer | None:
-        if url is None or _PYPI.fullmatch(url.text):
+        if url is None or torch_indexes.is_pypi(url.text):
             return None if self.local else self._from_pypi()
         index = torch_indexes.parse_index(url.text) if url.known else None
         if index is None or not index.flavour or index.channel == "test":
