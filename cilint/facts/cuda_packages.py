@@ -33,6 +33,20 @@ def backend_of_package(name: str, extras: Iterable[str] = ()) -> Backend | None:
     return tie.backend if tie else None
 
 
+def is_framework(name: str) -> bool:
+    """Whether it can do a job's GPU work without torch."""
+    return bool(re.match(table("cuda_packages")["kinds"]["frameworks"], name))
+
+
+def needs_one_major(name: str) -> bool:
+    """Whether it loads the libraries of a CUDA major that its name does not tell."""
+    return bool(re.match(table("cuda_packages")["kinds"]["one_major"], name))
+
+
+def asks_for_runtime(extras: Iterable[str]) -> bool:
+    return any(_normalised(one) in table("cuda_packages")["kinds"]["runtime_extras"] for one in extras)
+
+
 def stub_replacement(name: str) -> str | None:
     """The real package, if `name` is one of NVIDIA's placeholders."""
     stubs, name = table("cuda_packages")["stubs"], _normalised(name)

@@ -13,6 +13,10 @@ from cilint.model.trace import Trace
 _CPU = re.compile(r"(?i)(?<![a-z])cpu(?![a-z])")
 
 
+def says_cpu(name: str) -> bool:
+    return bool(_CPU.search(name))
+
+
 def is_meant_for_gpu(trace: Trace, build: Build, fallback: CpuFallback) -> bool:
     if trace.cpu_choice or _is_called_cpu(trace, build) or _is_also_built_for_gpu(trace, build):
         return False
@@ -38,7 +42,7 @@ def _is_called_cpu(trace: Trace, build: Build) -> bool:
     labels = {label.text for label in trace.machine.labels}
     names = [value.text for value in trace.leg.matrix.values() if value.text not in labels]
     names += [trace.leg.job, build.site.step.name if build.site.step else ""]
-    return any(map(_CPU.search, names))
+    return any(map(says_cpu, names))
 
 
 def _names_an_accelerator(build: Build) -> bool:

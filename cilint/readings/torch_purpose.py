@@ -5,9 +5,7 @@ Many jobs install it only as a reference or a converter, beside GPU code of anot
 
 from __future__ import annotations
 
-import re
-
-from cilint.facts import programs, projects
+from cilint.facts import cuda_packages, programs, projects
 from cilint.model.events.builds import Build
 from cilint.model.events.packages import PackageInstall
 from cilint.model.events.runs import Run
@@ -15,8 +13,6 @@ from cilint.model.trace import Trace
 from cilint.readings.gpu_work import names_gpu
 from cilint.readings.kept_torch import KeptTorch
 from cilint.readings.torch_installs import compiles_extension
-
-_OTHER_FRAMEWORKS = re.compile(r"jax|tensorflow|cupy|onnxruntime|numba|paddle")
 
 
 def is_asked_for_gpu(kept: KeptTorch) -> bool:
@@ -39,7 +35,7 @@ def builds_gpu_extension(trace: Trace, kept: KeptTorch) -> bool:
 def has_other_gpu_code(trace: Trace) -> bool:
     """Another framework is installed, or GPU code is compiled that has no use for torch."""
     names = (one.name for install in trace.all(PackageInstall) for one in install.installed)
-    return any(map(_OTHER_FRAMEWORKS.match, names)) or any(map(_stands_alone, trace.all(Build)))
+    return any(map(cuda_packages.is_framework, names)) or any(map(_stands_alone, trace.all(Build)))
 
 
 def has_unread_code(trace: Trace) -> bool:

@@ -14,11 +14,11 @@ from cilint.model.setting import Scope
 from cilint.model.trace import Trace
 from cilint.model.value import is_known
 from cilint.readings import gpu_work
+from cilint.readings.gpu_intent import says_cpu
 from cilint.readings.paths import one_is_certain
 from cilint.rules import Reports, rule
 from cilint.rules.containers._started import Started, started
 
-_CPU = re.compile(r"(?i)(?<![a-z])cpu(?![a-z])")
 _SPECIAL_OPTIONS = ("hooks-dir", "device-cgroup-rule")
 
 
@@ -74,7 +74,7 @@ def _backend_needed(trace: Trace, start: Started, run: Run) -> Backend | None:
         return run.vendor if is_theirs and run.failure.verdict is Verdict.FAILS else None
     if not gpu_work.uses_gpu(trace, run):
         return None
-    is_for_cpu = _CPU.search(f"{trace.leg.job} {run.site.step.name if run.site.step else ''}")
+    is_for_cpu = says_cpu(f"{trace.leg.job} {run.site.step.name if run.site.step else ''}")
     is_named = gpu_work.names_gpu(run) and bool(gpu or not is_for_cpu)
     is_offered = any(re.match(r"/dev/(kfd|dri)", text) for text in start.texts("device"))
     is_meant = is_named or is_offered or start.has("gpus")

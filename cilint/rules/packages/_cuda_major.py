@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from cilint.facts import cuda_packages, nvshmem, torch, torch_indexes
 from cilint.facts.cuda_packages import Tie
 from cilint.model.events.builds import Build
@@ -23,8 +21,6 @@ from cilint.readings.torch_installs import (
 from cilint.rules.packages._advice import (
     renaming,
 )
-
-_BUILT_FOR_ONE_MAJOR = re.compile("ctranslate|.*whisper|jax|onnx|paddle|tensor(flow|rt)|xgboost")
 
 
 def other_major(trace: Trace, install: PackageInstall, request: Request) -> Report | None:
@@ -74,7 +70,7 @@ def _may_serve_a_framework(trace: Trace, install: PackageInstall) -> bool:
         return False
     installs = trace.all(PackageInstall)
     names = (package.name for one in installs for package in one.installed)
-    return any(map(_BUILT_FOR_ONE_MAJOR.match, names)) or not all(one.complete for one in installs)
+    return any(map(cuda_packages.needs_one_major, names)) or not all(one.complete for one in installs)
 
 
 def _is_sure_to_fail(install: PackageInstall, name: str) -> bool:
@@ -93,8 +89,10 @@ def _is_provided_for(trace: Trace, request: Request, tie: Tie) -> bool:
     has_runtime = any(one.name == f"nvidia-cuda-runtime-cu{major}" for one in added)
     # A runtime of that major is on purpose only if something is there to use it.
     has_user = not tie.is_runtime or any(_needs_runtime(one.name, major) for one in added)
+    ties = (cuda_packages.tie_of(one.name or "", one.extras) for i in installs for one in i.requests)
     return (
-        "ctk" in request.extras
+        cuda_packages.asks_for_runtime(request.extras)
+        or any(one and one.own_runtime and one.cuda_major == major for one in ties)
         or (has_runtime and has_user)
         or any(_may_be_for(one, major) for one in torches if one.name == "torch")
     )
@@ -104,7 +102,7 @@ def _needs_runtime(name: str, major: int) -> bool:
     tie = cuda_packages.tie_of(name)
     if tie and tie.cuda_major:
         return tie.cuda_major == major and not tie.is_runtime and not tie.may_differ
-    return bool(_BUILT_FOR_ONE_MAJOR.match(name))
+    return cuda_packages.needs_one_major(name)
 
 
 def _may_be_for(package: Package, major: int) -> bool:

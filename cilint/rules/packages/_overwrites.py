@@ -23,8 +23,8 @@ from cilint.rules.packages._advice import (
 def second_triton(install: PackageInstall, request: Request) -> Report | None:
     if request.name != "triton" or request.location or install.reinstall:
         return None
-    if install.upgrade and install.requests == (request,):
-        return None  # a call of its own for a newer Triton replaces torch's on purpose
+    if (install.upgrade or request.specifier) and install.requests == (request,):
+        return None  # a call of its own for a newer or a certain Triton replaces torch's on purpose
     package = package_after(install, "torch")
     comes_with_torch = package in install.installed and install.dependencies
     if install.indexes.urls and not comes_with_torch:
@@ -57,14 +57,15 @@ def two_tritons(trace: Trace, install: PackageInstall, request: Request) -> Repo
     if not earlier or earlier.name == request.name or (is_vendors and earlier.name != "triton"):
         return None
     name = "this torch's Triton" if is_vendors else request.name
+    is_knowing = earlier in install.requests and not (earlier.is_listed or earlier.indirect)
     return Report(
-        Severity.WARNING,
+        Severity.NOTE if is_knowing else Severity.WARNING,
         f"{name} is installed over {earlier.name}",
         at=request.value,
         event=install,
         label="a second distribution of the same module",
         related=[(earlier.value, "the first"), (install, "the install")],
-        consequence="the triton module will be a mixture of both",
+        consequence="if their releases differ, the triton module will be a mixture of both",
         suggestion=f"leave one out, or uninstall {earlier.name} first",
     )
 

@@ -10,14 +10,16 @@ from cilint.model.events.builds import Build
 from cilint.model.events.packages import (
     PackageInstall,
 )
-from cilint.model.finding import Fix, Report
+from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend, System
 from cilint.model.trace import Trace
 from cilint.model.value import Value
+from cilint.readings.gpu_intent import says_cpu
 from cilint.readings.kept_torch import KeptTorch
 from cilint.readings.torch_installs import (
     likely_newest,
     pytorch_indexes,
+    toolkit_of,
 )
 from cilint.readings.torch_purpose import builds_gpu_extension, is_launched_on_gpu
 from cilint.rules.packages._advice import (
@@ -27,7 +29,6 @@ from cilint.rules.packages._advice import (
 )
 from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, severity_of, source_of
 
-_CPU = re.compile(r"(?i)(?<![a-z])cpu(?![a-z])")
 _LINT = re.compile(r"(?i)(?<![a-z])(lint(ers?|ing)?|tidy|mypy)(?![a-z])")
 
 
@@ -51,7 +52,7 @@ def passed_over(trace: Trace, kept: KeptTorch) -> Report | None:
     rivals = [one for one in choice.indexes.urls if one is not url]
     winner = package.index_url or next((one for one in rivals if "pypi." in one.text), None)
     return Report(
-        severity_of(kept),
+        Severity.NOTE if _will_serve(trace, kept, index) else severity_of(kept),
         f"{install.installer} passes over the {index.flavour} index and takes {source_of(kept)}",
         at=url,
         event=install,
@@ -76,6 +77,17 @@ def _may_come_out_right(kept: KeptTorch, index: Index) -> bool:
     return is_open and index.flavour in likely_newest(kept.install.likely_python).indexes
 
 
+def _will_serve(trace: Trace, kept: KeptTorch, index: Index) -> bool:
+    """A CUDA build of the toolkit's own major, or of the index's where nothing is compiled."""
+    got, wanted = toolkit_of(kept.package), torch_indexes.toolkit_of_flavour(index.flavour)
+    is_cuda = kept.backend is Backend.CUDA is backend_of_flavour(index.flavour)
+    if not (is_cuda and got and wanted) or index.channel != "stable":
+        return False
+    if got[0] == wanted[0]:
+        return not any(build.gpu is not False for build in trace.after(kept.install, Build))
+    return bool(kept.need and kept.need.toolkit and kept.need.toolkit[0] == got[0])
+
+
 def _does_no_harm(trace: Trace, kept: KeptTorch, index: Index) -> bool:
     """Or the harm is another finding's: the index does not exist, or is not for this machine."""
     wanted, machine = backend_of_flavour(index.flavour), kept.install.machine
@@ -89,7 +101,7 @@ def _does_no_harm(trace: Trace, kept: KeptTorch, index: Index) -> bool:
         return True
     if kept.need or machine.gpu:
         return False
-    if _CPU.search(trace.leg.job):
+    if says_cpu(trace.leg.job):
         return True
     # On a hosted runner with no GPU and no toolkit, tests run alike on any of them.
     is_same_backend = kept.backend is wanted and not isinstance(kept.user, Build)
@@ -106,7 +118,7 @@ def _is_cpu_meant(trace: Trace, kept: KeptTorch) -> bool:
     install, cpu_index = kept.install, kept.package.index_url
     if is_launched_on_gpu(kept):
         return False
-    if trace.cpu_choice or _CPU.search(trace.leg.job) or install.machine.system is System.MACOS:
+    if trace.cpu_choice or says_cpu(trace.leg.job) or install.machine.system is System.MACOS:
         return True
     if not cpu_index:
         return not (kept.is_used_on_gpu or builds_gpu_extension(trace, kept))
@@ -139,10 +151,10 @@ def _diagnosis(kept: KeptTorch, url: Value, index: Index) -> tuple[str, str]:
         fitting = fitting_flavour(backend, toolkit, kept.package.version)
         other = f", or take this one from {fitting}" if fitting else ""
         return f"it has no {named(kept.package)}", f"pin a torch that {index.flavour} has{other}"
-    if url is indexes.main:
+    if url is indexes.main and len(kept.install.requests) == 1:
         remedy = "install torch without the extra index, which pip searches too"
     else:
-        remedy = "install torch first, with this as its only index (--index-url)"
+        remedy = "install torch in an earlier command, with this as its only index (--index-url)"
     return "another index has a later torch", remedy
 
 

@@ -9,6 +9,7 @@ from cilint.model.events.packages import (
 )
 from cilint.model.finding import Report
 from cilint.model.machine import Backend, Package
+from cilint.model.trace import Trace
 from cilint.model.version import Version
 from cilint.readings.kept_torch import KeptTorch
 from cilint.readings.torch_installs import (
@@ -23,12 +24,14 @@ from cilint.rules.packages._advice import (
 from cilint.rules.packages._wrong_torch import consequence_of, severity_of, source_of
 
 
-def replaced(kept: KeptTorch) -> Report | None:
+def replaced(trace: Trace, kept: KeptTorch) -> Report | None:
     install, before, request = kept.install, kept.choice.before, kept.choice.request
     is_chosen = kept.package.index_url or request.local
     if is_chosen or not (_spoils(before, kept) if before else _reinstalls_blindly(kept)):
         return None
-    cause, remedy = _diagnosis(install, request)
+    verbs = (one.verb for one in trace.before(install, PackageInstall))
+    is_synced = any(verb and verb.text == "sync" for verb in verbs)
+    cause, remedy = _diagnosis(install, request, is_synced=is_synced)
     if before:
         old, consequence = _described(before), consequence_of(kept)
     else:
@@ -46,7 +49,7 @@ def replaced(kept: KeptTorch) -> Report | None:
         ],
         consequence=consequence,
         suggestion=remedy,
-        fix=adding(install.verb, "--no-sync") if install.implied else None,
+        fix=adding(install.verb, "--no-sync") if install.implied and is_synced else None,
     )
 
 
@@ -86,12 +89,13 @@ def _described(package: Package) -> str:
     return f"the {channel}{build_label(package.flavour)} torch"
 
 
-def _diagnosis(install: PackageInstall, request: Request) -> tuple[str, str]:
+def _diagnosis(install: PackageInstall, request: Request, *, is_synced: bool) -> tuple[str, str]:
     """What replaces it, and what to do."""
     if install.implied:
+        first = "" if is_synced else "install the project's other dependencies first, and "
         return (
             "uv run syncs again, and",
-            "set UV_NO_SYNC=1 for the job, or add --no-sync to each uv run",
+            f"{first}set UV_NO_SYNC=1 for the job, or add --no-sync to each uv run",
         )
     if install.reinstall and request.name != "torch":
         return f"reinstalling {request.name} also", "add --no-deps, or do not force the reinstall"

@@ -15,8 +15,11 @@ def severity_of(kept: KeptTorch) -> Severity:
 
 
 def source_of(kept: KeptTorch) -> str:
-    owner = "the" if kept.package.index_url else "PyPI's"
-    return f"{owner} {build_label(kept.package.flavour)} build of torch"
+    package = kept.package
+    owner, label = "the" if package.index_url else "PyPI's", build_label(package.flavour)
+    if not package.index_url and not package.version:
+        label = label.partition(".")[0]  # the minor moves with each release
+    return f"{owner} {label} build of torch"
 
 
 def consequence_of(kept: KeptTorch) -> str:

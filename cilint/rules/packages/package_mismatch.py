@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from cilint.facts import torch, torch_indexes
+from cilint.facts import installers, torch, torch_indexes
 from cilint.model.events.packages import (
     PackageInstall,
     PackageRemoval,
@@ -32,15 +32,16 @@ from cilint.rules.packages._overwrites import over_torchs_own, second_triton, tw
         framework that may need it.
 
         torchvision and torchaudio pin one torch, and torch pins one Triton. Other pins or ranges
-        beside them in the same call cannot be resolved, which is an error.
+        beside them in the same call cannot be resolved, which is an error. It is a warning under
+        the pip of an old image, which may install them all the same.
 
         torch for ROCm or XPU brings a Triton under another name. Both names install the one
         `triton` module, so whichever comes second overwrites the first's files. So do cuDNN and
-        NCCL for another CUDA major than torch's.
+        NCCL for another CUDA major than torch's. Two Tritons that one command names are a note.
 
         Left alone: packages that bring their own CUDA libraries or match the job's torch, cuDNN and
-        NCCL where there is no torch, and a Triton that is uninstalled first, forced, upgraded in a
-        call of its own, or built from source.
+        NCCL where there is no torch, and a Triton that is uninstalled first, forced, upgraded or
+        pinned in a call of its own, or built from source.
     """,
     example="""
         === Dockerfile
@@ -88,15 +89,13 @@ def _is_undone(trace: Trace, install: PackageInstall, request: Request) -> bool:
 
 
 def _pins(install: PackageInstall) -> Reports:
-    indexes = install.indexes
-    is_sure = indexes.known and all(torch_indexes.parse_index(url.text) for url in indexes.urls)
-    assumption = "" if is_sure else ", assuming that these are PyTorch's own builds"
+    assumption = _assumption(install)
     for own, other in conflicts(install):
         settled = exact(own) if own.name == "torch" and own.pin else torch_needed_by(own)
         fitting = dotted(torch.pinned(other.name or "", settled) or ()) if settled else ""
         version = other.value.search(r"==\s*([0-9]+\.[0-9]+\.[0-9]+)", 1)
         yield Report(
-            Severity.ERROR if is_sure else Severity.WARNING,
+            Severity.WARNING if assumption else Severity.ERROR,
             f"{_asked(other)} does not go with {_asked(own)}",
             at=version or other.value,
             event=install,
@@ -106,6 +105,17 @@ def _pins(install: PackageInstall) -> Reports:
             suggestion=f"pin {other.name} to {fitting}" if fitting else f"unpin {other.name}",
             fix=replacing(version, fitting) if version else None,
         )
+
+
+def _assumption(install: PackageInstall) -> str:
+    indexes, python = install.indexes, install.likely_python
+    if not indexes.known or not all(torch_indexes.is_public(url.text) for url in indexes.urls):
+        return ", assuming that these are PyTorch's own builds"
+    is_images_own = install.machine.container and not install.scene.package("pip")
+    is_old = python and python < installers.first_python_of_isolating_pip()
+    if install.installer == "pip" and is_images_own and is_old:
+        return ", or, if the image's pip is too old to check, install a pair that does not fit"
+    return ""
 
 
 def _asked(request: Request) -> str:

@@ -34,6 +34,9 @@ from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, se
         has the name, and searches extra ones first. Or a later install, or the sync that `uv run`
         starts with, replaces the right torch.
 
+        It is a note where PyPI's build is for the CUDA major of the job's toolkit, or for that of
+        the index in a job that compiles nothing.
+
         A torch that is chosen for the CPU is taken as meant, unless a command that names the
         GPU, such as `pytest -m gpu`, has no other GPU code to run.
 
@@ -57,7 +60,7 @@ from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, se
 )
 def check(trace: Trace) -> Reports:
     for kept in kept_torches(trace):
-        if found := passed_over(trace, kept) or replaced(kept) or _misfit(trace, kept):
+        if found := passed_over(trace, kept) or replaced(trace, kept) or _misfit(trace, kept):
             yield found
 
 

@@ -18,6 +18,10 @@ RULE = "package-mismatch"
         ("pip install nvidia-cuda-runtime-cu12", ["warning"]),
         ("pip install nvidia-cuda-runtime-cu12 nvidia-cublas-cu12 cupy-cuda12x", []),
         ("pip install nvidia-cutlass-dsl==4.3.0", []),
+        ("pip install 'onnxruntime-gpu[cuda,cudnn]==1.22.0'", []),
+        ("pip install 'jax-cuda12-plugin[with_cuda]'", []),
+        ("pip install 'jax[cuda12]' cupy-cuda12x", []),
+        ("pip install cuml-cu12", []),
         ("pip install 'nvidia-cutlass-dsl[cu13]'", []),
         ("pip install cupy-cuda12x && pip install torch==2.8.0", []),
         ("pip install vllm==0.10.0 cupy-cuda12x", []),
@@ -59,6 +63,7 @@ def test_pins_of_one_call(script, expected):
         ("pip uninstall -y pytorch-triton-rocm\npip install triton", []),
         ("pip install --force-reinstall triton", []),
         ("pip install -U triton", []),
+        ("pip install triton==3.5.0", []),
         ("pip install -U pytest triton", ["warning"]),
         ("pip install git+https://github.com/triton-lang/triton#egg=triton", []),
     ],
@@ -108,3 +113,13 @@ def test_triton_that_was_there_first(between, second, expected):
 def test_unpinned_release_goes_by_the_python(cuda, expected):
     steps = image(f"nvidia/cuda:{cuda}-runtime-ubuntu22.04", "pip install onnxruntime-gpu")
     assert severities(RULE, steps) == expected
+
+
+def test_two_tritons_that_one_command_names():
+    assert severities(RULE, gpu_job(f"pip install triton pytorch-triton -i {WHL}/cu129")) == ["note"]
+
+
+@pytest.mark.parametrize(("first", "expected"), [("true", "warning"), ("pip install -U pip", "error")])
+def test_pip_of_an_old_image_may_not_check_pins(first, expected):
+    commands = ("apt-get install -y python3-pip", first, "pip install torch==2.1.0 torchvision==0.15.2")
+    assert severities(RULE, image("nvidia/cuda:11.8.0-runtime-ubuntu20.04", *commands)) == [expected]

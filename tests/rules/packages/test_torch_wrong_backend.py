@@ -252,3 +252,33 @@ def test_an_index_passed_over_in_a_job_that_only_lints(name, command, count):
     steps = job("- uses: actions/checkout@v4", install, command, keys=container)
     named = {path: text.replace("  job:", f"  {name}:") for path, text in steps.items()}
     assert len(findings(named, EXTENSION, rule=RULE)) == count
+
+
+@pytest.mark.parametrize(
+    ("cuda", "torch", "expected"),
+    [
+        ("12.1.1", "torch==2.8.0", ["note"]),
+        ("13.0.1", "torch==2.11.0", ["note"]),
+        ("12.1.1", "torch==2.11.0", ["warning"]),
+    ],
+)
+def test_build_from_pypi_that_will_serve(cuda, torch, expected):
+    command = f"pip install {torch} --extra-index-url {WHL}/cu121"
+    steps = image(f"nvidia/cuda:{cuda}-runtime-ubuntu22.04", command)
+    assert severities("torch-wrong-backend", steps) == expected
+
+
+def test_other_requirements_keep_their_index():
+    script = f"pip install torch pytest -i {WHL}/cu121 --extra-index-url https://pypi.org/simple"
+    (found,) = findings(gpu_job(script), rule="torch-wrong-backend")
+    assert "PyPI's CUDA 13 build" in found.message
+    assert found.suggestion.startswith("install torch in an earlier command")
+
+
+@pytest.mark.parametrize(("first", "is_fixed"), [("uv venv", False), ("uv sync", True)])
+def test_sync_is_switched_off_only_where_one_came_before(first, is_fixed):
+    project = {"pyproject.toml": '[project]\nname = "app"\ndependencies = ["torch", "rich"]\n'}
+    script = f"{first}\nuv pip install --reinstall torch -i {WHL}/rocm6.4\nuv run pytest"
+    (found,) = findings(gpu_job(script, on=AMD), project, rule="torch-wrong-backend")
+    assert bool(found.fix) is is_fixed
+    assert ("other dependencies" in found.suggestion) is not is_fixed
