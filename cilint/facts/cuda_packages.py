@@ -44,7 +44,9 @@ def needs_one_major(name: str) -> bool:
 
 
 def asks_for_runtime(extras: Iterable[str]) -> bool:
-    return any(_normalised(one) in table("cuda_packages")["kinds"]["runtime_extras"] for one in extras)
+    return any(
+        _normalised(one) in table("cuda_packages")["kinds"]["runtime_extras"] for one in extras
+    )
 
 
 def stub_replacement(name: str) -> str | None:

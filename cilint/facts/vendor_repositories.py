@@ -39,6 +39,11 @@ def is_retired_key(url: str) -> bool:
     return nvidia_distribution(url) is not None and nvidia_keys().retired in url.lower()
 
 
+def is_nvidia_source(url: str) -> bool:
+    """Whether it makes apt read a CUDA repository: its folder, or the package that lists it."""
+    return bool(re.search(_facts()["nvidia"]["url"] + _facts()["nvidia"]["apt_source"], url))
+
+
 def is_missing_file(url: str) -> bool:
     """Whether it is a URL in NVIDIA's repository that is known not to exist."""
     missing = _distribution(nvidia_distribution(url)).get("missing_files", ())
@@ -55,6 +60,12 @@ def has_toolkit(distribution: str, toolkit: Version) -> bool | None:
     if first is None or len(toolkit) < 2 or toolkit[:2] > first:
         return None
     return toolkit[:2] == first
+
+
+def last_distribution_with(toolkit: Version) -> str | None:
+    """The newest whose repository started no later than that toolkit."""
+    names = (row["name"] for row in reversed(_facts()["distributions"]))
+    return next((name for name in names if (first_toolkit(name) or ()) <= toolkit[:2]), None)
 
 
 def rocm_apt_release(text: str) -> str | None:
@@ -75,8 +86,13 @@ def rocm_needs_pin(codename: str, package: str) -> bool | None:
 
 def driver_of_package(name: str) -> Backend | None:
     """The vendor whose kernel driver a system package installs."""
-    rows = _facts()["drivers"]
-    return next((Backend(r["backend"]) for r in rows if re.fullmatch(r["pattern"], name)), None)
+    row = _driver(name)
+    return Backend(row["backend"]) if row else None
+
+
+def is_driver_with_library(name: str) -> bool:
+    """Whether the package is the driver by name, and so the usual way to get its library."""
+    return bool(_driver(name).get("library"))
 
 
 def amdgpu_install_builds_driver(arguments: Iterable[str]) -> bool:
@@ -90,6 +106,10 @@ def amdgpu_install_no_driver_flag() -> str:
 
 def _facts() -> dict[str, Any]:
     return table("vendor_repositories")
+
+
+def _driver(name: str) -> dict[str, Any]:
+    return next((row for row in _facts()["drivers"] if re.fullmatch(row["pattern"], name)), {})
 
 
 def _distribution(name: str | None) -> dict[str, Any]:

@@ -103,6 +103,7 @@ SHAPES = {
          ARG REPO=https://developer.download.nvidia.com/compute/cuda/repos/ubuntu2204/x86_64
         -RUN apt-key adv --fetch-keys $REPO/7fa2af80.pub
         +RUN apt-key adv --fetch-keys $REPO/3bf863cc.pub
+         RUN echo "deb $REPO/ /" > /etc/apt/sources.list.d/cuda.list
     """,
     "oneapi-environment": """
         === Dockerfile

@@ -149,7 +149,7 @@ SHM = "container-memory-limit"
             "--gpus all {} python train.py --workers 8",
             "--gpus all {} python serve.py --workers 8",
         ),
-        ("vendor-repository", installing, "nvidia-driver-550", "libnvidia-compute-550"),
+        ("vendor-repository", installing, "cuda-12-8", "cuda-toolkit-12-8"),
         (
             "image-invalid",
             run_with,

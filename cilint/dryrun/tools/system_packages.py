@@ -41,6 +41,8 @@ def manager(host: Host, call: Call) -> int | None:
     if verb.text in ("remove", "purge", "erase"):
         _remove(host, _MANAGERS.get(call.name, call.name), names)
     elif verb.text in ("groupinstall", "group", "build-dep", "builddep", "module"):
+        if verb.text == "module" and names and names[0].text == "install":
+            host.emit(SystemInstall(site=host.site(), manager="dnf", names=tuple(names[1:])))
         host.open(f"what {call.name} {verb} brings is unknown", Opens.PROGRAMS)
     return None
 

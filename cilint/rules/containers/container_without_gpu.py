@@ -32,8 +32,8 @@ _SPECIAL_OPTIONS = ("hooks-dir", "device-cgroup-rule")
         The rule assumes a stock Docker host. If your runners hand their GPUs to every container,
         say so in the configuration. It is a note for a job container that asks for no device on a
         runner without the `self-hosted` label, since a runner group or scale set often does that.
-        So it is where the job counts on getting them: it picks its card with `nvidia-smi`, or runs
-        that tool unguarded in the project's own image.
+        So it is where a container counts on getting them: it picks its card with `nvidia-smi`, or
+        runs that tool unguarded in the project's own image.
 
         Left alone: work that only compiles, tests in a bare toolkit image where no GPU code is
         built or installed, `--privileged` on AMD or Intel, `--runtime`, CDI devices,
@@ -150,8 +150,10 @@ def _may_be_a_pod(start: Started, run: Run) -> bool:
 
 
 def _counts_on_the_runner(start: Started, backend: Backend) -> bool:
-    """A job container that asks for no device, yet relies on the vendor's tool to find one."""
-    if start.container.kind != "job" or start.texts("device", "gpus"):
+    """A container that asks for no device, yet relies on the vendor's tool to find one."""
+    # NVIDIA's runtime can be a host's default, and then serves `docker run` too.
+    may_be_default = backend is Backend.CUDA and bool(start.event.machine.labels)
+    if not (start.container.kind == "job" or may_be_default) or start.texts("device", "gpus"):
         return False
     masks = [
         str(mask.value)

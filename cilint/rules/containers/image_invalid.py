@@ -11,6 +11,7 @@ from cilint.model.machine import Library
 from cilint.model.trace import Survey, Trace
 from cilint.model.value import Value
 from cilint.model.version import dotted
+from cilint.readings.mentions import leg_mentions
 from cilint.rules import Reports, survey_rule
 from cilint.source.text import Edit
 
@@ -28,8 +29,8 @@ from cilint.source.text import Edit
         JavaScript actions run inside the job's container, on a Node that needs a recent glibc.
         In an image as old as CentOS 7 or Ubuntu 18.04 they do not start.
 
-        Left alone: tags newer than the facts, digests, private registries, and an image that the
-        job tags, builds or loads itself.
+        Left alone: tags newer than the facts, digests, private registries, an image that the job
+        tags, builds or loads itself, and a job that replaces the runner's Node.
     """,
     example="""
         === Dockerfile
@@ -45,7 +46,7 @@ from cilint.source.text import Edit
 )
 def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
     for trace in survey.gpu_traces:
-        for report in (*_unpullable(survey, trace), *_too_old_for_node(trace)):
+        for report in (*_unpullable(survey, trace), *_too_old_for_node(survey, trace)):
             yield trace, report
 
 
@@ -86,15 +87,17 @@ def _may_be_cached(trace: Trace, start: ContainerStarted) -> bool:
 
 
 def _is_overridden(survey: Survey, reference: Value) -> bool:
-    """Whether a file that names this one, such as a Compose file, sets an argument of the tag."""
+    """Whether a file that names this one, or builds beside it, sets an argument of the tag."""
     for hop in reference.route:
-        own_name = hop.path.rpartition("/")[2]
+        folder, _, own_name = hop.path.rpartition("/")
         for name in re.findall(r"\w+", hop.text)[:1]:
             for place in survey.mentions(name):
                 text = place.file.text
                 is_set = text.startswith(("=", ":"), place.end)
                 is_dockerfile = re.match(r"\s*(ARG|ENV|FROM) ", place.file.line(place.line))
-                if is_set and not is_dockerfile and own_name in text:
+                is_passed = text[: place.start].endswith(("--build-arg ", "--build-arg="))
+                is_beside = is_passed and place.path.rpartition("/")[0] == folder
+                if is_set and not is_dockerfile and (is_beside or own_name in text):
                     return True
     return False
 
@@ -108,12 +111,14 @@ def _retag(reference: Value, tag: Value, mended: str) -> Fix | None:
     return Fix(edits, safe=False) if len(edits) == len(changes) else None
 
 
-def _too_old_for_node(trace: Trace) -> Reports:
+def _too_old_for_node(survey: Survey, trace: Trace) -> Reports:
     container = trace.machine.container
     if not container or not container.options_known:
         return
-    # A Node of the job's own can be mounted over the runner's.
+    # A Node of the job's own can be mounted or written over the runner's.
     if any("/__e" in volume.text for volume in container.options.get("volume", ())):
+        return
+    if leg_mentions(survey, trace, ["__e"]):
         return
     for action in trace.all(ActionUsed):
         needed = actions.glibc_needed(action.name, action.ref.text) if action.ref else None

@@ -79,6 +79,8 @@ def _hardware(trace: Trace, run: Run) -> tuple[Backend | None, Place]:
     gpu, container = run.machine.gpu, run.machine.container
     if gpu and gpu.backend and (_label_is_plain(run) or _has_software_for(trace, gpu.backend)):
         return gpu.backend, run.machine.label_span
+    if container and (container.option("gpus") or container.option("runtime")):
+        return None, None  # NVIDIA's runtime puts its tool into any image
     if container and container.image.family and not run.machine.lacks_gpu:
         held = {toolkit.backend for toolkit in container.image.contents.toolkits}
         if held == {trace.backend}:

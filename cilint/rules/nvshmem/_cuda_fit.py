@@ -5,12 +5,14 @@ from __future__ import annotations
 from cilint.facts import nvshmem, torch_indexes
 from cilint.facts.nvshmem import Distribution
 from cilint.model.events.base import Event
+from cilint.model.events.builds import Build, Compile
 from cilint.model.events.packages import Download, PackageInstall
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend, Package
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.model.version import Version, dotted
+from cilint.readings.nvshmem import device_library, switch_of
 from cilint.source.text import Edit
 
 
@@ -47,15 +49,17 @@ def other_major(
     major, origin = next(iter(majors.items()))
     digits = name.search(r"(?i)(?:[-_]cu|[-_]cuda-?)([0-9]{2})(?![0-9])", 1)
     span = digits.literal_span if digits and nvshmem.releases(major) else None
+    is_built_on = any(map(switch_of, trace.after(event, Build))) or any(
+        map(device_library, trace.after(event, Compile))
+    )
     return Report(
-        Severity.ERROR,
+        Severity.ERROR if is_built_on else Severity.WARNING,
         f"this NVSHMEM is for CUDA {kind.cuda_major}, and the job has CUDA {major}",
         at=(digits if isinstance(event, Download) else None) or name,
         event=event,
         label=f"built for CUDA {kind.cuda_major}",
         related=[(origin, f"CUDA {major} on this leg")],
-        consequence=f"it needs CUDA {kind.cuda_major}'s libraries, and does not go with code built"
-        f" for CUDA {major}",
+        consequence=f"code for CUDA {major} that uses it will meet a build for another major",
         suggestion=f"use its build for CUDA {major} on this leg"
         if nvshmem.releases(major)
         else f"use CUDA {kind.cuda_major}",

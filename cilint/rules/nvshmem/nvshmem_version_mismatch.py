@@ -15,7 +15,8 @@ from cilint.rules.nvshmem._torch_fit import against_torch, backend_of_old_torch
     summary="NVSHMEM's package or release does not fit CUDA or torch",
     why="""
         NVSHMEM is built once for each CUDA major, and its packages and archives carry the major
-        in their names. Releases before 3.3.20 have no build for CUDA 13.
+        in their names. Another major than the job's is an error where a build then uses NVSHMEM,
+        and otherwise a warning. Releases before 3.3.20 have no build for CUDA 13.
 
         From 2.9, torch's wheels pin one release of NVSHMEM, so a different pin in the same call of
         pip cannot be met. Earlier wheels have no NVSHMEM, and cannot supply the backend that

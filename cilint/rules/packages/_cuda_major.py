@@ -70,7 +70,9 @@ def _may_serve_a_framework(trace: Trace, install: PackageInstall) -> bool:
         return False
     installs = trace.all(PackageInstall)
     names = (package.name for one in installs for package in one.installed)
-    return any(map(cuda_packages.needs_one_major, names)) or not all(one.complete for one in installs)
+    return any(map(cuda_packages.needs_one_major, names)) or not all(
+        one.complete for one in installs
+    )
 
 
 def _is_sure_to_fail(install: PackageInstall, name: str) -> bool:
@@ -89,7 +91,9 @@ def _is_provided_for(trace: Trace, request: Request, tie: Tie) -> bool:
     has_runtime = any(one.name == f"nvidia-cuda-runtime-cu{major}" for one in added)
     # A runtime of that major is on purpose only if something is there to use it.
     has_user = not tie.is_runtime or any(_needs_runtime(one.name, major) for one in added)
-    ties = (cuda_packages.tie_of(one.name or "", one.extras) for i in installs for one in i.requests)
+    ties = (
+        cuda_packages.tie_of(one.name or "", one.extras) for i in installs for one in i.requests
+    )
     return (
         cuda_packages.asks_for_runtime(request.extras)
         or any(one and one.own_runtime and one.cuda_major == major for one in ties)

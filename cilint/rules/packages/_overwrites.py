@@ -23,8 +23,8 @@ from cilint.rules.packages._advice import (
 def second_triton(install: PackageInstall, request: Request) -> Report | None:
     if request.name != "triton" or request.location or install.reinstall:
         return None
-    if (install.upgrade or request.specifier) and install.requests == (request,):
-        return None  # a call of its own for a newer or a certain Triton replaces torch's on purpose
+    if install.upgrade and install.requests == (request,):
+        return None  # a call of its own for a newer Triton replaces torch's on purpose
     package = package_after(install, "torch")
     comes_with_torch = package in install.installed and install.dependencies
     if install.indexes.urls and not comes_with_torch:

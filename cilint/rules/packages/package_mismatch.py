@@ -40,8 +40,8 @@ from cilint.rules.packages._overwrites import over_torchs_own, second_triton, tw
         NCCL for another CUDA major than torch's. Two Tritons that one command names are a note.
 
         Left alone: packages that bring their own CUDA libraries or match the job's torch, cuDNN and
-        NCCL where there is no torch, and a Triton that is uninstalled first, forced, upgraded or
-        pinned in a call of its own, or built from source.
+        NCCL where there is no torch, and a Triton that is uninstalled first, forced, upgraded in a
+        call of its own, or built from source.
     """,
     example="""
         === Dockerfile

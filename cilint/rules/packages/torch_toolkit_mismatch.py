@@ -22,10 +22,8 @@ from cilint.rules.packages._advice import (
     why="""
         torch refuses to build an extension when nvcc's CUDA major differs from its own, with "The
         detected CUDA version mismatches". It is an error where the files show both, and a warning
-        where the torch is unpinned or something that cannot be followed may bring another nvcc. It is
-        a note where neither the torch nor that GPU code is compiled is sure.
-
-        A project that compiles its CUDA with CMake is not refused, and so is never an error. An
+        where the torch is unpinned or something that cannot be followed may bring another nvcc. A
+        project that compiles its CUDA with CMake is not refused, and so is never an error. An
         isolated build is judged by the torch that its build requirements bring.
 
         A torch for another ROCm release than the toolkit's is not refused, but the extension then
@@ -86,8 +84,6 @@ def _outcome(pairing: Pairing) -> tuple[Severity, str]:
         severity = Severity.WARNING if is_told and build.gpu else Severity.NOTE
         return severity, "the extension and torch will need CUDA runtimes of different majors"
     refusal = 'torch will stop the build with "The detected CUDA version mismatches"'
-    if not is_told and not build.gpu:
-        return Severity.NOTE, f"{refusal}, if it is PyPI's newest and the GPU part is compiled"
     if not is_told:
         return Severity.WARNING, f"{refusal}, assuming that this Python gets PyPI's newest torch"
     if not build.gpu or build.scene.gap(Opens.PROGRAMS):

@@ -45,9 +45,8 @@ def bad_files(found: list[Address]) -> Reports:
         has_key = has_key or keys.current in event.span.file.text.lower()  # from a key server
         if repositories.is_retired_key(url.text) and not has_key:
             key = url.search(f"(?i){keys.retired}") or url
-            is_sure = repositories.first_toolkit(repositories.nvidia_distribution(url.text) or "")
             yield Report(
-                Severity.ERROR if is_sure and event.machine.runner.hosted else Severity.WARNING,
+                _key_severity(event, url, found),
                 f"NVIDIA no longer signs its CUDA repositories with the key {keys.retired}",
                 at=key,
                 event=event,
@@ -70,6 +69,17 @@ def bad_files(found: list[Address]) -> Reports:
                 suggestion=f"fetch {keys.keyring}",
                 fix=_replace(name, keys.keyring),
             )
+
+
+def _key_severity(event: Event, key: Value, found: list[Address]) -> Severity:
+    """The key also signs local installers and other repositories, and may be there for them."""
+    machine = event.machine
+    others = (url for one, url in found if one.machine == machine and url is not key)
+    if not any(repositories.is_nvidia_source(url.text) for url in others):
+        return Severity.NOTE
+    is_listed = repositories.first_toolkit(repositories.nvidia_distribution(key.text) or "")
+    is_known = machine.runner.hosted and (not machine.container or machine.container.image.family)
+    return Severity.ERROR if is_listed and is_known else Severity.WARNING
 
 
 def lacking_toolkits(trace: Trace, found: list[Address]) -> Reports:
@@ -130,19 +140,25 @@ def _distribution(url: Value, install: SystemInstall) -> str | None:
 
 def _lacks(event: Event, release: Value, name: str, place: Value, *, is_sure: bool) -> Reports:
     version = version_in(release.becomes(release.text.replace("-", ".")))
-    first = repositories.first_toolkit(name)
-    if version and first and repositories.has_toolkit(name, version) is False:
-        yield Report(
-            Severity.ERROR if is_sure else Severity.WARNING,
-            f"NVIDIA's repository for {name} has no CUDA {dotted(version[:2])}",
-            at=release,
-            event=event,
-            label=f"it starts at {dotted(first)}",
-            related=[(place, "the distribution"), (event, "installed here")],
-            consequence='with that repository alone, apt stops with "Unable to locate package"',
-            suggestion=f"use an older distribution, or CUDA {dotted(first)} or newer",
-            subject="toolkit",
-        )
+    first, machine = repositories.first_toolkit(name), event.machine
+    if not (version and first and repositories.has_toolkit(name, version) is False):
+        return
+    is_runners = not machine.container and repositories.nvidia_distribution(place.text) != name
+    label = next(iter(machine.labels), None) if is_runners and machine.runner.hosted else None
+    which = f"{label} ({name} or later)" if label and machine.runner.moving else name
+    older = repositories.last_distribution_with(version) or "an older distribution"
+    move = f"pin the runner, or a container, to {older}" if label else f"use {older}"
+    yield Report(
+        Severity.ERROR if is_sure else Severity.WARNING,
+        f"NVIDIA's repository for {which} has no CUDA {dotted(version[:2])}",
+        at=release,
+        event=event,
+        label=f"{name} starts at {dotted(first)}",
+        related=[(label or place, "the distribution"), (event, "installed here")],
+        consequence="with that repository alone, the step fails for want of the toolkit",
+        suggestion=f"{move}, or use a CUDA that this one has",
+        subject="toolkit",
+    )
 
 
 def _replace(value: Value, text: str) -> Fix | None:

@@ -74,6 +74,8 @@ def _pin_files(install: SystemInstall) -> list[object]:
 def _may_be_pinned(trace: Trace, install: SystemInstall) -> bool:
     if install.machine.contents.toolkits or any(gap.opens for gap in trace.before(install, Gap)):
         return True
+    if any("=" in name.text for name in install.names):
+        return True  # AMD's own versions may be asked for by number
     earlier = trace.before(install, SystemInstall)
     if any(name.text.endswith(".deb") for one in earlier for name in one.names):
         return True  # amdgpu-install's package brings the pin

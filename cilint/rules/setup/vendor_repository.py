@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cilint.facts import devices
 from cilint.facts import vendor_repositories as repositories
 from cilint.model.events.base import Event
 from cilint.model.events.packages import SystemInstall
@@ -11,6 +12,7 @@ from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.trace import Survey, Trace
 from cilint.model.value import Value
+from cilint.readings.mentions import leg_mentions
 from cilint.rules import Reports, survey_rule
 from cilint.rules.setup import _nvidia, _rocm_pin
 from cilint.source.text import Edit
@@ -27,11 +29,13 @@ from cilint.source.text import Edit
           higher version numbers, and win.
         - A release of the CUDA setup action that predates the toolkit it is asked for.
 
-        A kernel driver on a hosted runner is a warning: there is no GPU to drive, and its build
-        against the runner's kernel takes minutes and can fail.
-
         It is an error where the machine is known, and a warning where it may hold a key, a pin or
-        a repository of its own.
+        a repository of its own. The retired key is a note where the job is not seen to add the
+        repository, since it still signs local installers.
+
+        A kernel driver on a hosted runner is a warning: there is no GPU to drive, and its build
+        against the runner's kernel takes minutes and can fail. NVIDIA's is a note where it may be
+        there for `libcuda`: the job asks for it by name, names that library, or builds an image.
     """,
     example="""
         === .github/workflows/compile.yml
@@ -53,10 +57,10 @@ from cilint.source.text import Edit
 )
 def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
     # Setting a vendor's repository up is GPU work, whatever else the leg shows.
-    return ((trace, report) for trace in survey.traces for report in _check_leg(trace))
+    return ((trace, report) for trace in survey.traces for report in _check_leg(survey, trace))
 
 
-def _check_leg(trace: Trace) -> Reports:
+def _check_leg(survey: Survey, trace: Trace) -> Reports:
     addresses = list(_nvidia.addresses(trace))
     yield from _nvidia.bad_files(addresses)
     yield from _nvidia.lacking_toolkits(trace, addresses)
@@ -65,26 +69,44 @@ def _check_leg(trace: Trace) -> Reports:
             yield from _nvidia.setup_action(action)
     yield from _rocm_pin.unpinned(trace)
     if trace.machine.runner.hosted:
-        yield from _drivers(trace)
+        yield from _drivers(survey, trace)
 
 
-def _drivers(trace: Trace) -> Reports:
+def _drivers(survey: Survey, trace: Trace) -> Reports:
     for run in trace.all(Run):
         words = [word.text for word in run.words]
         is_installer = run.program == "amdgpu-install" and all(map(str.isascii, words))
         if is_installer and repositories.amdgpu_install_builds_driver(words):
             flag, span = repositories.amdgpu_install_no_driver_flag(), run.words[0].literal_span
             yield _driver(run, run.words[0], f"add {flag}", span and Edit(span.after, f" {flag}"))
-    for install in trace.all(SystemInstall):
-        for name in install.names if install.manager in ("apt", "dnf") else ():
-            backend = repositories.driver_of_package(name.text)
-            stem = name.search(r"^cuda(?=$|-[0-9])")
-            if backend is Backend.CUDA and stem:
-                toolkit, span = name.text.replace("cuda", "cuda-toolkit", 1), stem.literal_span
-                edit = span and Edit(span.after, "-toolkit")
-                yield _driver(install, name, f"install {toolkit}, which has no driver", edit)
-            elif backend:
-                yield _driver(install, name, "install only the libraries that the job needs", None)
+    installs = [one for one in trace.all(SystemInstall) if one.manager in ("apt", "dnf")]
+    names = [(install, name) for install in installs for name in install.names]
+    for install, name in names:
+        backend = repositories.driver_of_package(name.text)
+        if not backend:
+            continue
+        report = _driver(install, name, *_without_driver(name))
+        is_named = any(repositories.is_driver_with_library(one.text) for _, one in names)
+        if backend is Backend.CUDA and (is_named or _may_need_library(survey, trace, install)):
+            consequence = "unless the job needs the driver's library, it is of no use there"
+            report = report._replace(severity=Severity.NOTE, consequence=consequence, fix=None)
+        yield report
+
+
+def _may_need_library(survey: Survey, trace: Trace, install: SystemInstall) -> bool:
+    container = install.machine.container
+    library = devices.cuda_driver().library.removesuffix(".1")
+    return bool(container and container.kind == "build") or leg_mentions(survey, trace, [library])
+
+
+def _without_driver(name: Value) -> tuple[str, Edit | None]:
+    """Not every repository has the toolkit under a name without a release."""
+    if name.text == "cuda":
+        return "install cuda-toolkit-X-Y for the release you need, which has no driver", None
+    if stem := name.search(r"^cuda(?=-[0-9])"):
+        toolkit, span = name.text.replace("cuda", "cuda-toolkit", 1), stem.literal_span
+        return f"install {toolkit}, which has no driver", span and Edit(span.after, "-toolkit")
+    return "install only the libraries that the job needs", None
 
 
 def _driver(event: Event, word: Value, suggestion: str, edit: Edit | None) -> Report:

@@ -179,3 +179,8 @@ def test_a_pool_may_hand_its_gpus_to_job_containers(runner, options, severity):
 def test_job_that_counts_on_its_runner_for_the_devices(image, first, severity):
     workflow = job(f"{first}; pytest", on="[self-hosted, h100]", keys=f"container: {image}")
     assert [one.severity for one in found(workflow)] == [severity]
+
+
+def test_host_whose_default_runtime_may_serve_the_projects_own_image():
+    [finding] = run("h100", "acme/ci bash -ec 'nvidia-smi; pytest'")
+    assert finding.severity == "note"

@@ -137,3 +137,16 @@ def test_guarded_run(fallback, severity):
 def test_stage_that_the_last_does_not_need(name, rest, severity):
     [finding] = found({"Dockerfile": f"FROM {DEAD} {name}\n{rest}\n"})
     assert finding.severity == severity
+
+
+def test_default_that_a_script_beside_it_overrides():
+    files = {
+        "images/Dockerfile.old": "ARG TAG=10.2-devel\nFROM nvidia/cuda:$TAG\n",
+        "images/make.sh": 'docker build --build-arg TAG="$1" -f "images/Dockerfile.$2" .\n',
+    }
+    assert [one.severity for one in found(files)] == [Severity.NOTE]
+
+
+def test_node_that_the_job_replaces():
+    steps = ("cp -f /opt/node/bin/node /__e/node20/bin/node", "- uses: actions/checkout@v4")
+    assert found(job(*steps, keys="container: nvidia/cuda:11.8.0-devel-ubuntu18.04")) == []

@@ -50,3 +50,8 @@ def test_maker_in_the_label_may_be_the_processors():
     assert found("nvidia-smi", "[amd, gpu]") == []
     assert len(found("nvidia-smi", "[amd, gpu]", "container: rocm/pytorch:latest")) == 1
     assert len(found("nvidia-smi", "[amd, mi300]")) == 1
+
+
+def test_image_that_is_given_the_other_vendors_gpus():
+    keys = "container: {image: 'rocm/dev-ubuntu-24.04:6.4', options: --gpus all}"
+    assert found("nvidia-smi", "self-hosted", keys) == []

@@ -51,3 +51,11 @@ def test_reported_once(cuda, script, subject, edit):
 )
 def test_left_alone(cuda, script):
     assert mismatches(cuda, script) == []
+
+
+@pytest.mark.parametrize(
+    ("then", "severity"), [("true", "warning"), ("nvcc -rdc=true a.cu -lnvshmem_device", "error")]
+)
+def test_other_major_is_an_error_once_it_is_built_on(then, severity):
+    [found] = mismatches("13.0.1", f"pip install nvidia-nvshmem-cu12\n{then}")
+    assert found.severity == severity

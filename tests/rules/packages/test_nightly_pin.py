@@ -45,7 +45,9 @@ def test_install(script, expected):
 
 def test_a_file_gets_one_finding_that_lists_each_place():
     channels = ("rocm7.14", "rocm6.3", "rocm6.4")
-    steps = gpu_job(*(f"pip install -I --pre torch -i {WHL}/nightly/{one}\npytest" for one in channels))
+    steps = gpu_job(
+        *(f"pip install -I --pre torch -i {WHL}/nightly/{one}\npytest" for one in channels)
+    )
     (found,) = findings(steps, rule="nightly-pin")
     assert found.message == "PyTorch's nightly rocm6.3 and rocm6.4 channels have ended"
     assert found.span.text == "rocm6.3"

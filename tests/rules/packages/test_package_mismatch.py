@@ -63,7 +63,6 @@ def test_pins_of_one_call(script, expected):
         ("pip uninstall -y pytorch-triton-rocm\npip install triton", []),
         ("pip install --force-reinstall triton", []),
         ("pip install -U triton", []),
-        ("pip install triton==3.5.0", []),
         ("pip install -U pytest triton", ["warning"]),
         ("pip install git+https://github.com/triton-lang/triton#egg=triton", []),
     ],
@@ -116,10 +115,20 @@ def test_unpinned_release_goes_by_the_python(cuda, expected):
 
 
 def test_two_tritons_that_one_command_names():
-    assert severities(RULE, gpu_job(f"pip install triton pytorch-triton -i {WHL}/cu129")) == ["note"]
+    assert severities(RULE, gpu_job(f"pip install triton pytorch-triton -i {WHL}/cu129")) == [
+        "note"
+    ]
 
 
-@pytest.mark.parametrize(("first", "expected"), [("true", "warning"), ("pip install -U pip", "error")])
+@pytest.mark.parametrize(
+    ("first", "expected"), [("true", "warning"), ("pip install -U pip", "error")]
+)
 def test_pip_of_an_old_image_may_not_check_pins(first, expected):
-    commands = ("apt-get install -y python3-pip", first, "pip install torch==2.1.0 torchvision==0.15.2")
-    assert severities(RULE, image("nvidia/cuda:11.8.0-runtime-ubuntu20.04", *commands)) == [expected]
+    commands = (
+        "apt-get install -y python3-pip",
+        first,
+        "pip install torch==2.1.0 torchvision==0.15.2",
+    )
+    assert severities(RULE, image("nvidia/cuda:11.8.0-runtime-ubuntu20.04", *commands)) == [
+        expected
+    ]

@@ -16,6 +16,13 @@ PIN = (
 ROCM = "sudo apt-get install -y rocm-dev"
 
 
+SOURCE = f'sudo add-apt-repository "deb {NVIDIA}/ubuntu{{}}/x86_64/ /"'
+
+
+def old_key(release):
+    return f"sudo apt-key adv --fetch-keys {NVIDIA}/ubuntu{release}/x86_64/7fa2af80.pub\n"
+
+
 def action(ref, inputs):
     return f"- uses: Jimver/cuda-toolkit@{ref}\n  with: {{{inputs}}}"
 
@@ -27,8 +34,11 @@ def found(*steps, **options):
 @pytest.mark.parametrize(
     ("step", "at", "severity"),
     [
-        (f"apt-key adv --fetch-keys {NVIDIA}/ubuntu2004/x86_64/7fa2af80.pub", "7fa2af80", "error"),
-        (f"curl {NVIDIA}/ubuntu1804/x86_64/7fa2af80.pub | apt-key add -", "7fa2af80", "warning"),
+        (old_key("2004") + SOURCE.format("2004"), "7fa2af80", "error"),
+        (old_key("1804") + SOURCE.format("1804"), "7fa2af80", "warning"),
+        (old_key("2004") + "sudo dpkg -i cuda-repo-local.deb", "7fa2af80", "note"),
+        ("sudo apt-get install -y nvidia-driver-570", "nvidia-driver-570", "note"),
+        ("sudo apt-get install -y cuda-12-8\nls /usr/lib/libcuda.so.1", "cuda-12-8", "note"),
         (KEYRING.replace("1.1-1", "1.0-1"), "cuda-keyring_1.0-1_all.deb", "error"),
         (f"{KEYRING}sudo apt-get install -y cuda-nvcc-12-1", "12-1", "error"),
         (action("v0.2.23", "cuda: 12.4.1, method: network"), "12.4.1", "error"),
@@ -59,6 +69,7 @@ def test_reports(step, at, severity):
         f"{AMD}printf {PIN}{ROCM}",
         f"{AMD}sudo cp ci/pin /etc/apt/preferences.d/\n{ROCM}",
         f"{AMD}sudo apt-get install -y rocm-llvm",
+        f"{AMD}{ROCM} rocminfo=1.0.0.60400-47~24.04",
     ],
 )
 def test_leaves_alone(step):
@@ -89,3 +100,27 @@ def test_current_key_from_a_key_server():
     old = "https://developer.download.nvidia.com/compute/cuda/repos/ubuntu2204/x86_64/7fa2af80.pub"
     script = f"wget {old}\nsudo apt-key adv --recv-keys A4B469963BF863CC"
     assert findings(job(script, on="ubuntu-22.04"), rule="vendor-repository") == []
+
+
+def test_moving_label_is_named():
+    [finding] = found(action("v0.2.23", "cuda: 12.1.0, method: network"), on="ubuntu-latest")
+    assert "for ubuntu-latest (ubuntu2404 or later) has no" in finding.message
+    assert finding.suggestion.startswith("pin the runner, or a container, to ubuntu2204")
+
+
+def test_toolkit_is_advised_with_a_release():
+    [finding] = found("sudo apt-get install -y cuda")
+    assert "cuda-toolkit-X-Y" in finding.suggestion
+    assert not finding.fix
+
+
+def test_driver_that_was_asked_for_by_name():
+    script = "dnf -y module install nvidia-driver:open-dkms\ndnf -y install cuda-runtime-12-8"
+    assert {one.severity for one in found(script, keys="container: fedora:41")} == {Severity.NOTE}
+
+
+def test_driver_in_an_image_that_runs_elsewhere():
+    dockerfile = {"Dockerfile": "FROM ubuntu:24.04\nRUN apt-get install -y cuda-12-8\n"}
+    steps = job("- uses: actions/checkout@v4", "docker build .")
+    [finding] = findings(steps, dockerfile, rule="vendor-repository")
+    assert finding.severity is Severity.NOTE
