@@ -14,6 +14,7 @@ from cilint.model.guard import Condition
 from cilint.model.machine import System
 from cilint.model.value import HOLE, Value, is_expected
 
+_INSTALLING = frozenset({"install", "dpkg", "rpm", "bash", "sh"})
 _PROBES = ("grep", "egrep", "fgrep")
 
 
@@ -25,6 +26,8 @@ class _Result(NamedTuple):
 @tool("|".join(sorted(filters.FILTERS)), prints=True)
 def text_filter(host: Host, call: Call) -> Status | None:
     in_place = call.name == "sed" and any(arg.text.startswith(("-i", "--in")) for arg in call.args)
+    if call.name == "xargs" and any(arg.text in _INSTALLING for arg in call.args):
+        host.gap("what xargs is given is unknown", *INSTALLS)
     if host.stdout is None and not (in_place or call.probed or call.name in _PROBES):
         return 0
     piped = host.input()
@@ -36,8 +39,6 @@ def text_filter(host: Host, call: Call) -> Status | None:
         return done.status
     if in_place:
         host.files.put(call.args[-1].text, OPAQUE)
-    if call.name == "xargs" and any(arg.text in ("install", "bash", "sh") for arg in call.args):
-        host.gap("what xargs is given is unknown", *INSTALLS)
     print_unknown(host, call)
     if call.name not in _PROBES:
         return None
