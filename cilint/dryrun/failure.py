@@ -105,6 +105,7 @@ class FailureWatch:
             self.covers.pop()
 
     def saw(self, work: Work) -> None:
+        work.tested = any(cover in (Cover.OR, Cover.CONDITION) for cover, _ in self.covers)
         if trial := self._trial:
             if _identity(work) == trial.command:
                 if not trial.failures:

@@ -27,6 +27,11 @@ def waiver() -> str:
     return str(table("toolkit_parts")["waiver"]["flag"])
 
 
+def oldest_windows() -> str:
+    """The label of the hosted runner with the oldest Visual Studio."""
+    return str(table("toolkit_parts")["oldest_windows"]["label"])
+
+
 def library_waiver(toolkit: Version, msvc: Version) -> str | None:
     """The macro without which that MSVC's standard library refuses that CUDA, if it does."""
     row = table("toolkit_parts")["standard_library"]

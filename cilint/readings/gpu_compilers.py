@@ -5,9 +5,10 @@ from __future__ import annotations
 import posixpath
 
 from cilint.facts import projects
+from cilint.facts.local import flag_table
 from cilint.facts.toolkit_parts import pointers
-from cilint.model.events.base import Verdict, Work
-from cilint.model.events.builds import Build
+from cilint.model.events.base import Work
+from cilint.model.events.builds import Build, Compile
 from cilint.model.events.packages import SystemInstall, WheelSought
 from cilint.model.events.runs import Run
 from cilint.model.machine import Backend
@@ -15,6 +16,8 @@ from cilint.model.project import CMakeProject
 from cilint.model.setting import Scope, Setting
 from cilint.model.trace import Trace
 from cilint.model.value import Value
+from cilint.readings.failures import fails_job
+from cilint.readings.source_builds import may_download
 from cilint.readings.toolkits import pointed
 
 TOOLKITS = {"nvcc": "CUDA", "hipcc": "ROCm", "icpx": "oneAPI", "icx": "oneAPI"}
@@ -22,13 +25,60 @@ TOOLKITS = {"nvcc": "CUDA", "hipcc": "ROCm", "icpx": "oneAPI", "icx": "oneAPI"}
 _NVCC = Value.of("nvcc")
 
 
+def nvcc_compiles(trace: Trace, work: Build | Compile) -> bool | None:
+    """Whether nvcc is given CUDA source. None if that is likely, and False if nothing shows it.
+
+    A toolkit, or a switch that names CUDA, is no evidence: many projects only link its libraries.
+    """
+    if isinstance(work, Compile):
+        return work.family == "nvcc" and _is_given_cuda(work)
+    if work.gpu is False or work.backend not in (None, Backend.CUDA) or may_download(trace, work):
+        return False
+    if any("clang" in one.text for one in pointed(work, "compiler")):
+        return False
+    project, known = work.project, projects.by_name(work.project.known or "")
+    if known and (known.gpu_compiler or known.gpu_compiler_with):
+        return False
+    by_files = _cmake_compiles_cuda(project.cmake) if project.cmake else False
+    if known and work.gpu and not by_files and not (project.cmake and project.cmake.complete):
+        is_asked = known.torch_extension or isinstance(work.backend_origin, Setting)
+        return (is_asked and not project.guessed) or None
+    if project.cmake:
+        return by_files
+    if project.python and work.frontend != "cmake":
+        return work.gpu or (None if project.python.gpu_extension else False)
+    has_targets = any(row.arch_list for name in work.defines for row in flag_table().find(name))
+    return None if has_targets or pointed(work, "compiler") else False
+
+
+def _is_given_cuda(call: Compile) -> bool | None:
+    """nvcc hands other sources, and objects, to the host compiler as they are."""
+    if "dryrun" in call.options:
+        return False
+    is_told = any(language.text == "cu" for language in call.options.get("x", ()))
+    if is_told or any(name.text.endswith(".cu") for name in call.inputs):
+        return True
+    return False if all(name[-1:].known for name in call.inputs) else None
+
+
+def _cmake_compiles_cuda(cmake: CMakeProject) -> bool | None:
+    """Enabling the language compiles a test. CMake's old module compiles only what it is given."""
+    if language := cmake.language("CUDA"):
+        return language.certain or None
+    module = cmake.package("CUDA")
+    if not module or not cmake.gpu_source_count:
+        return False
+    sources = (source for target in cmake.targets for source in target.gpu_sources)
+    return (module.certain and module.required and any(one.certain for one in sources)) or None
+
+
 def needed_compiler(trace: Trace, work: Work) -> Value | None:
     """By its name or path, if the command would fail without it and the job would mind."""
-    if work.failure.verdict is Verdict.HANDLED:
+    if work.is_a_trial:
         return None
     if isinstance(work, Build):
         return _of_build(trace, work) if work.configures and work.defines_known else None
-    if isinstance(work, Run) and work.failure.verdict is not Verdict.FAILS:
+    if isinstance(work, Run) and not fails_job(trace, work):
         return None
     program = work.words[0]
     # A name that was guessed from a variable such as $NVCC has no place of its own.
@@ -59,7 +109,7 @@ def _of_build(trace: Trace, build: Build) -> Value | None:
     homes = [one for one in pointed(build, "home") if one.text.rstrip("/") != "/usr/local/cuda"]
     if homes or installed & {"nvcc", "hipcc"} or build.backend not in (None, Backend.CUDA):
         return None
-    return _NVCC if asks_nvcc or _must_compile(build) else None
+    return _NVCC if asks_nvcc or (nvcc_compiles(trace, build) and _cannot_skip(build)) else None
 
 
 def _lacks_all_for_hip(build: Build, cmake: CMakeProject, installed: set[str]) -> bool:
@@ -85,7 +135,7 @@ def _may_look_beyond_path(build: Build, cmake: CMakeProject) -> bool:
     return bool(finds_toolkit) or is_pointed
 
 
-def _must_compile(build: Build) -> bool:
+def _cannot_skip(build: Build) -> bool:
     """Whether it fails without nvcc, where others go on for the CPU."""
     project = build.project
     known = projects.by_name(project.known or "")
@@ -94,8 +144,6 @@ def _must_compile(build: Build) -> bool:
         return False
     if not known:
         return bool(python and python.gpu_extension and not project.cmake)
-    if project.guessed or known.gpu_compiler or known.gpu_compiler_with:
-        return False
     if known.torch_extension:
         return bool(known.prebuilt)
     switch = build.backend_origin

@@ -33,20 +33,6 @@ class Host(NamedTuple):
     chosen: bool = False  # by a setting, and not by the machine
 
 
-def calls_nvcc(work: Build | Compile) -> bool:
-    if isinstance(work, Compile):
-        return work.family == "nvcc" and work.known
-    known = projects.by_name(work.project.known or "")
-    uses_clang = any("clang" in one.text for one in pointed(work, "compiler"))
-    if uses_clang or (known and known.gpu_compiler):
-        return False
-    cmake, python = work.project.cmake, work.project.python
-    if cmake and cmake.complete and not cmake.language("CUDA") and not cmake.package("CUDA"):
-        return False  # it only links the toolkit's libraries
-    may_compile = work.gpu or (work.gpu is None and python and python.gpu_extension)
-    return bool(may_compile) and work.backend is Backend.CUDA and work.defines_known
-
-
 def host_of(work: Build | Compile) -> Host | None:
     """None if the files do not tell which it is, or its version."""
     if work.machine.system is System.WINDOWS:

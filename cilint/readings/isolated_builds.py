@@ -1,21 +1,101 @@
-"""Which torch an isolated build gets, beside the job's own."""
+"""Which torch an isolated build gets, and whether it stops for want of one."""
 
 from __future__ import annotations
 
-from cilint.facts import installers, torch, torch_indexes
+from typing import NamedTuple
+
+from cilint.facts import installers, projects, torch, torch_indexes
+from cilint.facts.projects import KnownProject
+from cilint.model.events.builds import Build
 from cilint.model.events.packages import (
     BuildIsolated,
     PackageInstall,
     Request,
 )
+from cilint.model.finding import Place
 from cilint.model.machine import Backend, Package, System
+from cilint.model.project import PythonProject
 from cilint.model.trace import Trace
-from cilint.model.version import Version
+from cilint.model.version import Version, dotted
+from cilint.readings.source_builds import asks_for_extensions, is_run_by_hand, may_be_installed
 from cilint.readings.torch_installs import (
     backend_of,
     likely_newest,
     toolkit_of,
 )
+
+
+class Unmet(NamedTuple):
+    """A module that a setup.py imports, and that its isolated build lacks."""
+
+    module: str
+    origin: Place
+    assumption: str = ""
+    is_likely: bool = True  # False if it turns on what a runner or an image comes with
+
+
+def stops_in_isolation(trace: Trace, build: Build) -> bool:
+    """Very likely, and so before it compiles anything."""
+    found = (unmet_import(trace, one) for one in trace.all(BuildIsolated) if one.build is build)
+    return any(unmet and unmet.is_likely for unmet in found)
+
+
+def unmet_import(trace: Trace, isolated: BuildIsolated) -> Unmet | None:
+    build, python = isolated.build, isolated.build.project.python
+    if python:
+        unmet = _by_files(trace, isolated, python)
+        is_bare = not python.build_requires and not python.build_backend
+    elif known := needing_torch(build):
+        unmet, is_bare = _by_facts(isolated, known), known.lacks_pyproject
+    else:
+        return None
+    if unmet and is_bare and build.frontend == "pip":
+        if isolated.old_pip:
+            return None
+        unmet = unmet._replace(
+            assumption=f"pip {dotted(installers.first_pip_that_always_isolates())} or newer",
+            is_likely=isolated.old_pip is False or is_run_by_hand(trace, build),
+        )
+    elif unmet and is_bare and build.scene.setting("CIBUILDWHEEL"):
+        first = installers.first_cibuildwheel_with_defaults()
+        unmet = unmet._replace(assumption=f"cibuildwheel {dotted(first)} or newer")
+    if unmet and may_be_installed(trace, build):
+        return unmet._replace(assumption="that it is not installed already", is_likely=False)
+    return unmet
+
+
+def needing_torch(build: Build) -> KnownProject | None:
+    known = None if build.project.guessed else projects.by_name(build.project.known or "")
+    return known if known and (known.needs_torch_to_build or asks_for_extensions(build)) else None
+
+
+def omits_torch(known: KnownProject, version: Version | None) -> bool:
+    """From its build requirements."""
+    if known.declares_torch:
+        return projects.at_version(known.declares_torch, version) is False
+    return known.source_only or known.lacks_pyproject
+
+
+def _by_files(trace: Trace, isolated: BuildIsolated, python: PythonProject) -> Unmet | None:
+    module, origin = isolated.needs or ("torch", None)
+    # Another backend may never run setup.py, or may add requirements of its own.
+    runs_setup = not python.build_backend or python.build_backend.text.startswith("setuptools.")
+    if requirement_for(isolated, module) or not runs_setup or _may_bring_torch(isolated):
+        return None
+    if not (isolated.needs or asks_for_extensions(isolated.build)):
+        return None
+    caller = "that the caller starts in the root and leaves isolation on"
+    return Unmet(module, origin, caller if is_run_by_hand(trace, isolated.build) else "")
+
+
+def _by_facts(isolated: BuildIsolated, known: KnownProject) -> Unmet | None:
+    project = isolated.build.project
+    # A revision may be from before the project had a pyproject.toml.
+    if not omits_torch(known, project.version) or (isolated.ref and isolated.old_pip):
+        return None
+    is_sure = known.lacks_pyproject and not project.inside
+    revision = "that this revision does not list it as a build requirement"
+    return Unmet("torch", project.origin, "" if is_sure else revision)
 
 
 def requirement_for(isolated: BuildIsolated, module: str) -> Request | None:
@@ -24,7 +104,7 @@ def requirement_for(isolated: BuildIsolated, module: str) -> Request | None:
     return next((one for one in isolated.requires if one.name in (wanted, f"{wanted}lib")), None)
 
 
-def may_bring_torch(isolated: BuildIsolated) -> bool:
+def _may_bring_torch(isolated: BuildIsolated) -> bool:
     names = (one.name or "" for one in isolated.requires)
     return any("torch" in n or installers.needs_torch(n) or installers.pins_torch(n) for n in names)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 
 from cilint.facts import installers, programs, projects
+from cilint.facts.projects import KnownProject
 from cilint.model.events.builds import Build
+from cilint.model.events.packages import PackageInstall, PackageRemoval, WheelSought
 from cilint.model.files import Tree
 from cilint.model.guard import is_certain
 from cilint.model.trace import Trace
@@ -36,10 +38,55 @@ def lacks_toolkit(build: Build) -> bool:
     return is_bare and not (known and known.gpu_compiler)
 
 
+def is_run_by_hand(trace: Trace, build: Build) -> bool:
+    """Whoever runs such a script chooses the machine, and sees what happens to it."""
+    return trace.leg.system == "lone" and build.machine.container is None
+
+
+def may_download(trace: Trace, build: Build) -> bool:
+    """Its setup.py looks for a wheel first, and is not known to find none."""
+    return any(one.build is build and one.found is not False for one in trace.all(WheelSought))
+
+
+def may_be_installed(trace: Trace, build: Build) -> bool:
+    """Any release will do, and the image or the runner may come with one."""
+    known, container = projects.by_name(build.project.known or ""), build.machine.container
+    if not known or is_run_by_hand(trace, build):
+        return False
+    if container and container.image.family not in (None, *known.in_images):
+        return False
+    if _removes(trace.before(build, PackageRemoval), known):
+        return False
+    return any(
+        request.name in known.packages and not (request.pin or request.location)
+        for one in trace.all(PackageInstall)
+        if one.span == build.span and not (one.sees_all or one.upgrade or one.reinstall)
+        for request in one.requests
+    )
+
+
+def is_replaced(trace: Trace, build: Build) -> bool:
+    """A later command removes the package, or installs another copy over it."""
+    known = projects.by_name(build.project.known or "")
+    if not known or build.project.own:
+        return False
+    return _removes(trace.after(build, PackageRemoval), known) or any(
+        request.name in known.packages and (request.location or one.reinstall)
+        for one in trace.after(build, PackageInstall)
+        if one.span != build.span
+        for request in one.requests
+    )
+
+
+def _removes(removals: list[PackageRemoval], known: KnownProject) -> bool:
+    names = (name.text.replace("_", "-") for one in removals for name in one.names)
+    return any(name in known.packages for name in names)
+
+
 def may_be_spared(trace: Trace, build: Build) -> bool:
     """With no known caller, a branch may never be taken, and uv may have a dependency cached."""
-    if trace.leg.system != "lone" or build.machine.container:
-        return False
+    if not is_run_by_hand(trace, build):
+        return may_be_installed(trace, build)
     is_synced = build.logging is not None and build.logging.verb.text == "sync"
     return not is_certain(build.guard) or (is_synced and not build.project.own)
 

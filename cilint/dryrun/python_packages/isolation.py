@@ -40,14 +40,14 @@ def note_isolation(
     host.emit(isolated)
 
 
-def _has_old_pip(scene: Scene, python: Version | None) -> bool:
-    """The pip that an image or its distribution brings is taken to be old."""
+def _has_old_pip(scene: Scene, python: Version | None) -> bool | None:
+    """The pip that an image or its distribution brings is taken to be old. None for a machine's."""
     if python and python < installers.first_python_of_isolating_pip():
         return True
     container, pip = scene.machine.container, scene.package("pip")
     if pip is None:
         is_made = scene.python_environment != SYSTEM_PYTHON and scene.package("python")
-        return container is not None and not is_made
+        return False if is_made else True if container else None
     first = installers.first_pip_that_always_isolates()
     if pip.version:
         return pip.version < first

@@ -149,8 +149,9 @@ def _build(host: Host, call: Call) -> None:
         preset = _preset(host, ".", Value.of(chosen.configure_preset))
         folder = preset.binary_dir.text if preset and preset.binary_dir else folder
     jobs = jobs or _jobs_from_variables(host)
-    load_limit = _OF_MAKE.parse(given.operands).last("load-average")  # after a --
-    compile_in(host, call, "cmake", folder, jobs, load_limit)
+    native = _OF_MAKE.parse(given.operands[0 if name else 1 :])  # after a --
+    goals = (*given.all("target"), *native.operands)
+    compile_in(host, call, "cmake", folder, jobs, goals, native.last("load-average"))
 
 
 def compile_in(
@@ -159,6 +160,7 @@ def compile_in(
     frontend: str,
     folder: str,
     jobs: Value | None,
+    goals: Sequence[Value],
     load_limit: Value | None = None,
 ) -> None:
     """Compile in a build folder, with the project and options that it was configured with."""
@@ -173,6 +175,7 @@ def compile_in(
         defines_known=bool(before and before.defines_known),
         generator=before.generator if before else None,
         jobs=jobs,
+        goals=tuple(goal.text for goal in goals if "=" not in goal.text),
         load_limit=load_limit,
         first_configure=before and (before.first_configure or before),
     )
@@ -189,5 +192,6 @@ def ninja(host: Host, call: Call) -> int | None:
     given = _NINJA.parse(call.args)
     if "version" in given or "t" in given:
         return None
-    compile_in(host, call, "ninja", (given.last("C") or Value.of(".")).text, given.last("j"))
+    folder = (given.last("C") or Value.of(".")).text
+    compile_in(host, call, "ninja", folder, given.last("j"), given.operands)
     return 0

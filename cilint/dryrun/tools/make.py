@@ -41,7 +41,7 @@ def make(host: Host, call: Call) -> Status | None:
     load_limit = given.last("load-average")
     if "version" in given or configured(host, folder):
         if "version" not in given:
-            compile_in(host, call, "make", folder, jobs, load_limit)
+            compile_in(host, call, "make", folder, jobs, given.operands, load_limit)
         print_unknown(host, call)
         return 0
     pairs = [operand.partition("=") for operand in given.operands]
@@ -63,6 +63,7 @@ def make(host: Host, call: Call) -> Status | None:
                 frontend="make",
                 defines={},
                 jobs=jobs,
+                goals=tuple(targets),
                 recipe=recipe,
                 load_limit=load_limit,
             )

@@ -97,3 +97,10 @@ class Work(Event):
     words: tuple[Value, ...]
     time_limit: Value | None = None  # from `timeout` around the command
     failure: Failure = Failure(Verdict.UNKNOWN)
+    tested: bool = False  # it stands before `||`, or in a condition
+
+    @property
+    def is_a_trial(self) -> bool:
+        """Whether the script is ready for it to fail."""
+        verdict = self.failure.verdict
+        return verdict is Verdict.HANDLED or (self.tested and verdict is Verdict.UNKNOWN)

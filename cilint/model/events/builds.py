@@ -68,6 +68,7 @@ class Build(Work):
     generator: Value | None = None
     toolset: Value | None = None  # of the generator; unknown if a preset may name one
     recipe: Recipe | None = None  # of the repository's own Makefile
+    goals: tuple[str, ...] = ()  # the targets of Make or CMake that it names
     load_limit: Value | None = None  # make's -l
     jobs: Value | None = None  # what follows -j or --parallel; empty for a bare one
     isolated: bool = False

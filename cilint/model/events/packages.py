@@ -137,7 +137,7 @@ class BuildIsolated(Event):
     requires: tuple[Request, ...] = ()  # the build requirements, where its files are there to read
     needs: NeededModule | None = None
     likely_python: Version | None = None
-    old_pip: bool = False  # the frontend is a pip that does not isolate a bare setup.py
+    old_pip: bool | None = False  # it does not isolate a bare setup.py; None for the machine's own
 
 
 @event

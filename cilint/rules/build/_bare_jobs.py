@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from cilint.facts import projects
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix, Report, Severity
@@ -9,12 +11,18 @@ from cilint.model.machine import System
 from cilint.model.project import CMakeProject, Recipe
 from cilint.model.trace import Trace
 from cilint.model.value import Value
+from cilint.readings.source_builds import is_run_by_hand
 from cilint.readings.targets import targets_of
 from cilint.rules import Reports
-from cilint.rules.build._memory import KILLED
+from cilint.rules.build._jobs import ASSUMED_GB, DOUBT
+from cilint.rules.build._memory import AMPLE_GB, KILLED, memory_of
 from cilint.source.text import Edit
 
 _FEW_SOURCES = 16
+_HOST_GB = 0.5  # for a compile of C or C++
+_HOST_SOURCE = re.compile(r"\.c(c|pp|xx)?$")
+_EVERYTHING = re.compile(r"all|package|install(/strip)?")
+_CHORES = frozenset({"clean", "test", "help", "doc", "docs"})
 
 
 def unlimited(trace: Trace, build: Build, jobs: Value) -> Reports:
@@ -53,26 +61,70 @@ def _runs_make(build: Build) -> bool:
 def _by_size(trace: Trace, build: Build) -> Severity | None:
     known = projects.by_name(build.project.known or "")
     project, cmake = build.project, build.project.cmake
-    if (known and known.large) or _has_many_sources(build):
-        may_be_ninja = build.frontend == "cmake" and not (build.generator or build.defines_known)
-        is_unsure = may_be_ninja or project.guessed or is_run_by_hand(trace, build)
-        return Severity.NOTE if is_unsure or build.gpu is False else Severity.WARNING
-    if (cmake and _has_counted_all(cmake)) or (build.recipe and _is_small(build.recipe)):
+    if _has_little_left(trace, build):
         return None
-    may_be_for_gpu = build.gpu is None and (project.own or targets_of(build))
-    return Severity.NOTE if build.gpu or may_be_for_gpu else None
+    sources = _sources(build)
+    if known and known.large:
+        is_heavy = build.gpu or (build.gpu is None and known.memory_hungry)
+    elif len(sources) > _FEW_SOURCES:
+        is_heavy = build.gpu is not False and _outgrows_memory(trace, build, sources)
+    elif (cmake and _has_counted_all(cmake)) or (build.recipe and _is_small(build.recipe)):
+        return None
+    else:
+        may_be_for_gpu = build.gpu is None and (project.own or targets_of(build))
+        return Severity.NOTE if build.gpu or may_be_for_gpu else None
+    may_be_ninja = build.frontend == "cmake" and not (build.generator or build.defines_known)
+    is_unsure = may_be_ninja or project.guessed or is_run_by_hand(trace, build)
+    return Severity.WARNING if is_heavy and not is_unsure else Severity.NOTE
 
 
-def is_run_by_hand(trace: Trace, build: Build) -> bool:
-    """Whoever runs such a script chooses the machine, and sees what happens to it."""
-    return trace.leg.system == "lone" and build.machine.container is None
+def _has_little_left(trace: Trace, build: Build) -> bool:
+    """It only tidies or tests, or an earlier command has built the whole tree."""
+    if build.goals and _CHORES.issuperset(build.goals):
+        return True
+    for earlier in reversed(trace.before(build, Build)):
+        if earlier.compiles and earlier.span != build.span and _is_same_tree(earlier, build):
+            if "clean" in earlier.goals or _is_whole(earlier):
+                return "clean" not in earlier.goals and earlier.guard <= build.guard
+        elif earlier.first_configure and earlier.first_configure is build.first_configure:
+            break  # it is configured anew
+    return False
 
 
-def _has_many_sources(build: Build) -> bool:
-    if cmake := build.project.cmake:
-        return cmake.source_count > _FEW_SOURCES
-    sources = build.recipe.sources if build.recipe else ()
-    return len(sources) > _FEW_SOURCES and any(name.endswith((".cu", ".hip")) for name in sources)
+def _is_same_tree(one: Build, other: Build) -> bool:
+    if one.first_configure or other.first_configure:
+        return one.first_configure is other.first_configure
+    is_make = one.frontend == other.frontend == "make"
+    return is_make and bool(one.project.root) and one.project == other.project
+
+
+def _is_whole(build: Build) -> bool:
+    return not build.goals or any(map(_EVERYTHING.fullmatch, build.goals))
+
+
+def _sources(build: Build) -> dict[str, bool]:
+    """Those that its goals are known to need, and whether each is GPU code."""
+    cmake = build.project.cmake
+    if not cmake:
+        names = build.recipe.sources if build.recipe else ()
+        return {name: name.endswith((".cu", ".hip")) for name in names}
+    targets = {target.name: target for target in cmake.targets}
+    waiting = list(targets if _is_whole(build) else build.goals)
+    found: dict[str, bool] = {}
+    while waiting:
+        if target := targets.pop(waiting.pop(), None):
+            texts = (one.value.text for one in target.sources)
+            found |= {text: False for text in texts if _HOST_SOURCE.search(text)}
+            found |= {one.value.text: True for one in target.gpu_sources}
+            waiting += [one.value.text for one in target.libraries]
+    return found
+
+
+def _outgrows_memory(trace: Trace, build: Build, sources: dict[str, bool]) -> bool:
+    """Host code alone is so light that a small machine proves nothing."""
+    memory = memory_of(trace, build) if any(sources.values()) else None
+    gb = sum(ASSUMED_GB if is_gpu else _HOST_GB for is_gpu in sources.values())
+    return gb >= (memory.gb if memory else AMPLE_GB) * DOUBT
 
 
 def _is_small(recipe: Recipe) -> bool:

@@ -11,6 +11,8 @@ from cilint.rules.build._jobs import cap_of, is_uncapped
 from cilint.rules.build._memory import KILLED
 from cilint.source.text import Edit
 
+_FEW_JOBS = frozenset(map(str, range(1, 9)))
+
 
 def unread_cap(survey: Survey, trace: Trace, build: Build) -> Report | None:
     idle = _idle_cap(trace, build)
@@ -42,8 +44,10 @@ def _is_read_by_project(survey: Survey, cap: Setting) -> bool:
 def _report(build: Build, idle: Setting) -> Report:
     cap, python = cap_of(build) or "", build.project.python
     is_its_own = idle.scope in (Scope.STEP, Scope.COMMAND) and idle.span
+    # One that is set more widely may be for what compiles on first use.
+    is_meant = idle.scope in (Scope.STEP, Scope.COMMAND, Scope.SHELL) and idle.text in _FEW_JOBS
     return Report(
-        Severity.WARNING,
+        Severity.WARNING if is_meant else Severity.NOTE,
         f"this build does not read {idle.name}",
         at=idle,
         event=build,

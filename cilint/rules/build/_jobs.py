@@ -11,8 +11,8 @@ from cilint.facts.projects import KnownProject
 from cilint.model.events.builds import Build
 from cilint.model.value import Value
 
-_ASSUMED_GB = 2  # for a job or a thread, where the project gives no figure
-_DOUBT = 1.5  # how far such a guess must exceed the memory to count
+ASSUMED_GB = 2  # for a job or a thread, where the project gives no figure
+DOUBT = 1.5  # how far such a guess must exceed the memory to count
 _NATIVE_FRONTENDS = ("cmake", "make", "ninja")
 
 
@@ -24,7 +24,7 @@ class Demand(NamedTuple):
     guessed: bool
 
     def exceeds(self, gb: float) -> bool:
-        return self.gb >= gb * _DOUBT if self.guessed else self.gb > gb
+        return self.gb >= gb * DOUBT if self.guessed else self.gb > gb
 
 
 def cap_of(build: Build) -> str | None:
@@ -69,7 +69,7 @@ def demand_of(build: Build, known: KnownProject) -> Demand | None:
     jobs, threads = _number(given), _threads(build, known)
     if not given or not jobs or not threads or _may_download(build, known):
         return None
-    gb = jobs * threads * (known.gb_per_nvcc_thread or _ASSUMED_GB)
+    gb = jobs * threads * (known.gb_per_nvcc_thread or ASSUMED_GB)
     return Demand(jobs, threads, gb, given, guessed=not known.gb_per_nvcc_thread)
 
 

@@ -12,6 +12,7 @@ from cilint.model.trace import Trace
 from cilint.model.value import Value
 
 KILLED = "the job may be killed for want of memory, with no error from the compiler"
+AMPLE_GB = 64  # also what a machine of an unknown size is allowed
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?([kmgt]?)i?b?", re.IGNORECASE)
 _GB = {"k": 2**-20, "m": 2**-10, "g": 1, "t": 2**10}

@@ -18,6 +18,7 @@ from cilint.model.machine import System
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.model.version import dotted, version_in
+from cilint.readings.gpu_compilers import nvcc_compiles
 from cilint.rules import Reports
 from cilint.source.text import Edit
 
@@ -35,21 +36,15 @@ def lacking_parts(trace: Trace) -> Reports:
     for event, _, nvcc, release in selections:
         version = version_in(release)
         lacking = [name for name in needed_by_nvcc(version or ()) if name not in installed]
-        if nvcc and release and version and lacking and _is_nvcc_used(trace, event):
-            yield _report(event, nvcc, release, lacking)
-
-
-def _is_nvcc_used(trace: Trace, install: Event) -> bool:
-    """nvcc is also installed only so that CMake finds the toolkit's libraries."""
-    calls = (call.family == "nvcc" for call in trace.after(install, Compile))
-    return any(calls) or any(map(_may_compile_cuda, trace.after(install, Build)))
-
-
-def _may_compile_cuda(build: Build) -> bool:
-    cmake = build.project.cmake
-    if cmake and cmake.complete:
-        return bool(cmake.language("CUDA") or cmake.gpu_source_count)
-    return build.gpu is not False
+        if nvcc and release and version and lacking:
+            # nvcc is also installed only so that CMake finds the toolkit's libraries.
+            later: list[Build | Compile] = [
+                *trace.after(event, Build),
+                *trace.after(event, Compile),
+            ]
+            uses = {nvcc_compiles(trace, work) for work in later}
+            if uses - {False}:
+                yield _report(event, nvcc, release, lacking, is_used=True in uses)
 
 
 def _selections(trace: Trace) -> Iterator[Selection]:
@@ -79,7 +74,9 @@ def _wheels(trace: Trace) -> Iterator[Selection]:
         yield Selection(install, names, nvcc, nvcc and nvcc.partition("==")[1])
 
 
-def _report(event: Event, nvcc: Value, release: Value, lacking: list[str]) -> Report:
+def _report(
+    event: Event, nvcc: Value, release: Value, lacking: list[str], *, is_used: bool
+) -> Report:
     span = nvcc.literal_span if isinstance(event, ActionUsed) else None
     # Older installers refuse the new names, so a list that serves a matrix cannot take them.
     is_fixed = span and not release.route
@@ -87,7 +84,7 @@ def _report(event: Event, nvcc: Value, release: Value, lacking: list[str]) -> Re
     version = version_in(release) or ()
     may_be_elsewhere = all(map(is_only_headers, lacking))
     return Report(
-        Severity.WARNING if may_be_elsewhere else Severity.ERROR,
+        Severity.WARNING if may_be_elsewhere or not is_used else Severity.ERROR,
         f"CUDA {dotted(version[:2])}'s nvcc is installed without {' and '.join(lacking)}",
         at=nvcc,
         event=event,
@@ -95,7 +92,8 @@ def _report(event: Event, nvcc: Value, release: Value, lacking: list[str]) -> Re
         related=[(release, "the release on this leg")],
         consequence="the installer adds no dependencies, so "
         + "unless its headers come from elsewhere, " * may_be_elsewhere
-        + "nvcc will fail on its first file",
+        + "nvcc will fail on "
+        + ("its first file" if is_used else "any file that the build gives it"),
         suggestion=f"add {' and '.join(lacking)} to the parts for this release",
         subject="parts",
         fix=Fix((Edit(span.after, added),), safe=False) if span and is_fixed else None,

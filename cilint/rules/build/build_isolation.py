@@ -1,21 +1,20 @@
 from __future__ import annotations
 
-from cilint.facts import installers, projects
-from cilint.facts.projects import KnownProject
-from cilint.model.events.packages import (
-    BuildIsolated,
-    Request,
-)
-from cilint.model.finding import Fix, Place, Report, Severity
+from cilint.facts import projects
+from cilint.model.events.packages import BuildIsolated, Request
+from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
-from cilint.model.project import PythonProject
 from cilint.model.trace import Trace
-from cilint.model.version import dotted
-from cilint.readings.isolated_builds import gets_another_torch, may_bring_torch, requirement_for
-from cilint.readings.source_builds import asks_for_extensions, title_of
-from cilint.readings.torch_installs import (
-    backend_of,
+from cilint.readings.isolated_builds import (
+    Unmet,
+    gets_another_torch,
+    needing_torch,
+    omits_torch,
+    requirement_for,
+    unmet_import,
 )
+from cilint.readings.source_builds import may_be_installed, title_of
+from cilint.readings.torch_installs import backend_of
 from cilint.rules import Reports, rule
 from cilint.source.text import Edit
 
@@ -30,7 +29,9 @@ from cilint.source.text import Edit
 
         A project with only a `setup.py` is a warning under pip, whose older releases build it
         without isolation, and under cibuildwheel, whose older releases bring such a pip. It is left
-        alone where a pin, the image or the Python shows one.
+        alone where a pin, the image or the Python shows one, and is a note under a runner's own
+        pip. So is a package that the image or the runner may come with, and an install whose
+        failure the script handles.
 
         Left alone: imports that the build does not reach or can do without, a `setup.py` under
         another backend than setuptools, a build requirement that comes to the job's own torch, and
@@ -60,62 +61,33 @@ from cilint.source.text import Edit
 )
 def check(trace: Trace) -> Reports:
     for isolated in trace.all(BuildIsolated):
-        project = isolated.build.project
-        known = projects.by_name(project.known or "")
-        if project.python:
-            yield from _by_files(trace, isolated, project.python)
-        elif known and not project.guessed:
-            yield from _by_facts(trace, isolated, known)
+        python = isolated.build.project.python
+        if unmet := unmet_import(trace, isolated):
+            yield _finds_none(isolated, unmet)
+        elif python:
+            listed = requirement_for(isolated, "torch")
+            needs_another = isolated.needs and isolated.needs.name != "torch"
+            if listed and python.torch_extension and not needs_another:
+                yield from _finds_another(trace, isolated, listed)
+        elif _fetches_torch(isolated) and not may_be_installed(trace, isolated.build):
+            yield from _finds_another(trace, isolated, None)
 
 
-def _by_files(trace: Trace, isolated: BuildIsolated, python: PythonProject) -> Reports:
-    module, origin = isolated.needs or ("torch", None)
-    listed = requirement_for(isolated, module)
-    if listed and python.torch_extension and module == "torch":
-        yield from _finds_another(trace, isolated, listed)
-    # Another backend may never run setup.py, or may add requirements of its own.
-    runs_setup = not python.build_backend or python.build_backend.text.startswith("setuptools.")
-    if listed or not runs_setup or may_bring_torch(isolated):
-        return
-    is_bare = not python.build_requires and not python.build_backend
-    is_called = trace.leg.system != "lone" or isolated.machine.container
-    assumption = "" if is_called else "that the caller starts in the root and leaves isolation on"
-    if isolated.needs or asks_for_extensions(isolated.build):
-        yield from _finds_none(isolated, module, origin, is_bare, assumption)
-
-
-def _by_facts(trace: Trace, isolated: BuildIsolated, known: KnownProject) -> Reports:
-    project = isolated.build.project
-    if not known.needs_torch_to_build and not asks_for_extensions(isolated.build):
-        return
+def _fetches_torch(isolated: BuildIsolated) -> bool:
+    """Of a known project, whose pinned release may be from before it had a pyproject.toml."""
+    project, known = isolated.build.project, needing_torch(isolated.build)
+    if not known or omits_torch(known, project.version):
+        return False
     declares = projects.at_version(known.declares_torch, project.version)
-    is_bare = known.source_only or known.lacks_pyproject
-    lacks_torch = declares is False or (not known.declares_torch and is_bare)
-    revision = isolated.ref if lacks_torch else project.pin
-    if revision and isolated.old_pip and not declares:
-        return  # it may be from before the project had a pyproject.toml
-    if lacks_torch:
-        is_sure = known.lacks_pyproject and not project.inside
-        assumption = "" if is_sure else "that this revision does not list it as a build requirement"
-        yield from _finds_none(isolated, "torch", project.origin, known.lacks_pyproject, assumption)
-    else:
-        yield from _finds_another(trace, isolated, None)
+    return bool(declares) or not (project.pin and isolated.old_pip)
 
 
-def _finds_none(
-    isolated: BuildIsolated, module: str, origin: Place, is_bare: bool, assumption: str
-) -> Reports:
-    build = isolated.build
-    if is_bare and build.frontend == "pip":
-        if isolated.old_pip:
-            return
-        assumption = f"pip {dotted(installers.first_pip_that_always_isolates())} or newer"
-    elif is_bare and build.scene.setting("CIBUILDWHEEL"):
-        first = installers.first_cibuildwheel_with_defaults()
-        assumption = f"cibuildwheel {dotted(first)} or newer"
-    yield _report(
+def _finds_none(isolated: BuildIsolated, unmet: Unmet) -> Report:
+    build, (module, origin, assumption, is_likely) = isolated.build, unmet
+    severity = Severity.WARNING if assumption else Severity.ERROR
+    return _report(
         isolated,
-        Severity.WARNING if assumption else Severity.ERROR,
+        severity if is_likely and not build.is_a_trial else Severity.NOTE,
         f"{title_of(build)} imports {module} to build, but is built in isolation without it",
         f"the build will stop, finding no {module}" + (assumption and f", assuming {assumption}"),
     )._replace(related=[(origin, f"this needs {module}")], on_any_leg=True)
@@ -141,6 +113,8 @@ def _finds_another(trace: Trace, isolated: BuildIsolated, listed: Request | None
 def _report(isolated: BuildIsolated, severity: Severity, message: str, consequence: str) -> Report:
     build = isolated.build
     option = "--no-isolation" if build.frontend == "build" else "--no-build-isolation"
+    requires = ", ".join(one.name for one in isolated.requires if one.name and one.name != "torch")
+    others = f" ({requires})" if requires else ""
     where = " to cibuildwheel's build-frontend" if build.scene.setting("CIBUILDWHEEL") else ""
     verb = isolated.verb.literal_span if isolated.verb else None
     return Report(
@@ -150,7 +124,7 @@ def _report(isolated: BuildIsolated, severity: Severity, message: str, consequen
         event=build,
         label=f"no {option}",
         consequence=consequence,
-        suggestion=f"install the build requirements first, and add {option}{where}",
+        suggestion=f"install the other build requirements{others} first, and add {option}{where}",
         subject=title_of(build),
         fix=verb and Fix((Edit(verb.after, f" {option}"),), safe=False),
     )

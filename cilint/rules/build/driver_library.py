@@ -25,7 +25,7 @@ _FOR_BUILDING = re.compile(r"(?i)build|devel|compile")
         `libcuda` belongs to the machine's driver. A stub of it helps to link where there is no
         GPU, but if it stays on `LD_LIBRARY_PATH` under the driver's name, programs load it and
         get CUDA error 34. The `compat` copy hides the host's driver too, and works only with
-        some drivers and data-centre GPUs.
+        some drivers and data-centre GPUs; in a job, which knows its own machine, that is a note.
 
         auditwheel copies each library that a wheel links into it. Exclude the driver, and exclude
         the CUDA runtime under the name that this leg's toolkit gives it. Where the toolkit is
@@ -82,7 +82,7 @@ def _report(event: Event, shadow: Shadow) -> Report:
     where = "where GPU code runs" if run else "in the final image"
     is_sure = is_stub and run and setting.text.startswith(folder.text)
     return Report(
-        Severity.ERROR if is_sure else Severity.WARNING,
+        Severity.ERROR if is_sure else Severity.NOTE if run and not is_stub else Severity.WARNING,
         f"the {'stub' if is_stub else 'compat'} libcuda hides the real driver {where}",
         at=folder,
         event=event,

@@ -2,19 +2,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cilint.facts import cuda
-from cilint.facts.toolkit_parts import library_waiver, waiver
+from cilint.facts import cuda, runners
+from cilint.facts.toolkit_parts import library_waiver, oldest_windows, waiver
 from cilint.model.events.builds import Build, Compile
 from cilint.model.finding import Report, Severity
 from cilint.model.machine import Backend, Toolkit
 from cilint.model.trace import Survey, Trace
 from cilint.model.version import Version, dotted
-from cilint.readings.host_compilers import Host, calls_nvcc, host_of
+from cilint.readings.gpu_compilers import nvcc_compiles
+from cilint.readings.host_compilers import Host, host_of
 from cilint.readings.toolkits import compilations, compiling_toolkit
 from cilint.rules import Reports, survey_rule
 from cilint.rules.build._waivers import may_choose_another, may_lift_the_check, passes
 
 _TITLES = {"gcc": "gcc", "clang": "clang", "msvc": "MSVC"}
+_IN_NVCCS_WORDS = {"gcc": "GNU", "clang": "clang", "msvc": "Microsoft Visual Studio"}
 
 
 @survey_rule(
@@ -25,9 +27,10 @@ _TITLES = {"gcc": "gcc", "clang": "clang", "msvc": "MSVC"}
         Studio's, unless `-ccbin` or `CUDAHOSTCXX` names another. `CXX` does not change it.
 
         It is a warning where the compiler comes with a label that moves, such as
-        `windows-latest`.
+        `windows-latest`, or where the build is only likely to compile CUDA sources.
 
-        Left alone: an older compiler that is selected by `-ccbin`, `CUDAHOSTCXX`, a toolset or a
+        Left alone: a project that only links the toolkit's libraries, a build that may download a
+        wheel, an older compiler that is selected by `-ccbin`, `CUDAHOSTCXX`, a toolset or a
         container, and `-allow-unsupported-compiler` in the job or the project's build files.
         Recent releases of MSVC have a check of their own that this option does not lift: a warning.
     """,
@@ -51,12 +54,20 @@ _TITLES = {"gcc": "gcc", "clang": "clang", "msvc": "MSVC"}
 )
 def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
     for trace in survey.gpu_traces:
-        for work in filter(calls_nvcc, compilations(trace)):
+        for work in filter(_is_plain, compilations(trace)):
             yield from ((trace, report) for report in _judge(survey, trace, work))
 
 
+def _is_plain(work: Build | Compile) -> bool:
+    """No unknown word may name another compiler, and it is not a trial that may fail."""
+    if isinstance(work, Build):
+        return work.defines_known and work.backend is Backend.CUDA
+    return work.known and not work.is_a_trial
+
+
 def _judge(survey: Survey, trace: Trace, work: Build | Compile) -> Reports:
-    toolkit = compiling_toolkit(work, Backend.CUDA)
+    compiles = nvcc_compiles(trace, work)
+    toolkit = None if compiles is False else compiling_toolkit(work, Backend.CUDA)
     # A distribution's own package of nvcc brings a compiler that suits it.
     host = host_of(work) if toolkit and toolkit.home != "/usr" else None
     if not (toolkit and toolkit.version and host):
@@ -66,13 +77,14 @@ def _judge(survey: Survey, trace: Trace, work: Build | Compile) -> Reports:
     if may_choose_another(survey, trace, work, host) or may_lift_the_check(survey, trace, work):
         return
     macro = library_waiver(toolkit.version, host.version) if host.family == "msvc" else None
+    report = _report(work, toolkit, host, is_unsure=compiles is None)
     if not passes(survey, trace, work, waiver()):
-        yield _report(work, toolkit, host)
+        yield report
     elif macro and not passes(survey, trace, work, macro) and not survey.mentions(macro):
-        yield _half_waived(_report(work, toolkit, host), macro)
+        yield _half_waived(report, macro)
 
 
-def _report(work: Build | Compile, toolkit: Toolkit, host: Host) -> Report:
+def _report(work: Build | Compile, toolkit: Toolkit, host: Host, *, is_unsure: bool) -> Report:
     assert toolkit.version
     machine, title = work.machine, _TITLES[host.family]
     is_msvc = host.family == "msvc"
@@ -81,9 +93,7 @@ def _report(work: Build | Compile, toolkit: Toolkit, host: Host) -> Report:
     release = f"CUDA {dotted(toolkit.version[:2])}"
     image = machine.container.image if machine.container else machine.runner
     moving = image.moving and not host.chosen
-    is_unsure = isinstance(work, Build) and not work.gpu
     base = machine.container.reference if machine.container else machine.label_span
-    word = "Microsoft Visual Studio" if is_msvc else "GNU" if host.family == "gcc" else "clang"
     first = cuda.first_release_for_host(host.family, host.version)
     return Report(
         Severity.WARNING if moving or is_unsure else Severity.ERROR,
@@ -93,18 +103,31 @@ def _report(work: Build | Compile, toolkit: Toolkit, host: Host) -> Report:
         label=f"{compiler}; the limit is {dotted(newest)}",
         related=[(toolkit.origin, f"{release} on this leg"), (work, "nvcc is called here")],
         consequence=f"while this label brings {compiler} or newer, " * moving
-        + "if the CUDA extension is built, " * is_unsure
-        + f'nvcc will stop with "unsupported {word} version"',
-        suggestion=_older(host, newest)
+        + "if CUDA sources are compiled, " * is_unsure
+        + _outcome(work, host),
+        suggestion=_older(work, host, newest)
         + (f"; CUDA {dotted(first)} is the first to accept {compiler}" if first else ""),
         subject=host.family,
     )
 
 
-def _older(host: Host, newest: Version) -> str:
-    if host.family == "msvc":
-        return f"install and select MSVC's toolset {dotted(cuda.msvc_toolset(newest))} or older"
-    return f"point nvcc at {host.family} {dotted(newest)} with -ccbin or CUDAHOSTCXX"
+def _outcome(work: Build | Compile, host: Host) -> str:
+    """torch checks the compiler before nvcc does, and MSBuild may not find the toolkit at all."""
+    if isinstance(work, Build) and (host.family == "msvc" or work.frontend != "cmake"):
+        return "the build will stop before any CUDA source is compiled"
+    return f'nvcc will stop with "unsupported {_IN_NVCCS_WORDS[host.family]} version"'
+
+
+def _older(work: Build | Compile, host: Host, newest: Version) -> str:
+    if host.family != "msvc":
+        return f"point nvcc at {host.family} {dotted(newest)} with -ccbin or CUDAHOSTCXX"
+    select = f"install and select MSVC's toolset {dotted(cuda.msvc_toolset(newest))} or older"
+    label = oldest_windows()
+    libraries = runners.describe((label,)).contents.libraries
+    there = next((one.version for one in libraries if one.name == host.family), None)
+    if not work.machine.runner.hosted or not there or there >= host.version:
+        return select
+    return f"run on {label}" + ("" if there <= newest else f", and there {select}")
 
 
 def _half_waived(report: Report, macro: str) -> Report:

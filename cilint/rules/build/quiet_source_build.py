@@ -3,15 +3,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cilint.model.events.builds import Build, Logging
-from cilint.model.events.packages import RefusedOption, WheelSought
+from cilint.model.events.packages import RefusedOption
 from cilint.model.finding import Fix, Report, Severity, span_of
 from cilint.model.trace import Survey, Trace
+from cilint.readings.isolated_builds import stops_in_isolation
 from cilint.readings.source_builds import (
     is_for_other_vendor,
     is_long,
     lacks_toolkit,
     may_be_spared,
     may_compile,
+    may_download,
     title_of,
 )
 from cilint.rules import Reports, survey_rule
@@ -31,7 +33,8 @@ from cilint.source.text import Edit, Span
         builds whose native part is switched off, and a release of flash-attn whose setup.py
         downloads a wheel for the job's torch. Where that depends on versions that the files do
         not tell, it is a note. So it is in a script with no known caller, for a build on an
-        undecided branch or a dependency that uv may have cached.
+        undecided branch or a dependency that uv may have cached; for a package that the image or
+        the runner may come with; and for a build that `build-isolation` says will stop.
     """,
     example="""
         === ci/triton.sh
@@ -75,12 +78,12 @@ def _as_one(notes: list[Report]) -> Report:
 
 def _in_leg(trace: Trace) -> Reports:
     yield from map(_misread, trace.all(RefusedOption))
-    may_download = [one.build for one in trace.all(WheelSought) if one.found is None]
     for build in trace.all(Build):
         if is_for_other_vendor(build):
             continue
         if build.logging and build.logging.streams is False and may_compile(trace, build):
-            sure = build not in may_download and not may_be_spared(trace, build)
+            doubts = (may_download, may_be_spared, stops_in_isolation)
+            sure = not any(doubt(trace, build) for doubt in doubts)
             takes_long = sure and is_long(build)
             if takes_long or not lacks_toolkit(build):
                 yield _quiet(build, build.logging, sure=sure, takes_long=takes_long)

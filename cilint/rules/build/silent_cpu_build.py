@@ -8,10 +8,13 @@ from cilint.model.events.builds import Build, CpuFallback
 from cilint.model.events.packages import PackageInstall, Request
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
+from cilint.model.setting import Setting
 from cilint.model.trace import Survey, Trace
 from cilint.model.version import dotted
 from cilint.readings.gpu_intent import is_meant_for_gpu
+from cilint.readings.isolated_builds import stops_in_isolation
 from cilint.readings.products import is_only_a_check
+from cilint.readings.source_builds import is_replaced, may_be_installed
 from cilint.rules import Reports, survey_rule
 from cilint.source.text import Edit
 
@@ -25,11 +28,12 @@ from cilint.source.text import Edit
         that the pinned release lacks. Each time the job succeeds, and the first GPU call fails.
         A missing `FORCE_CUDA` is a note in a job that is named as a check, or runs its tests with
         no GPU, and keeps nothing of what it builds. So it is for a dependency, in a job that gives
-        GPU targets only to another build.
+        GPU targets only to another build; for another's CMake project beside torch, which is often
+        built only for its tools; and for a build that `build-isolation` says will stop.
 
         Left alone: an explicit choice of the CPU or of another accelerator, a job, step or leg
-        that is called `cpu`, a job that builds the same project for that GPU as well, and one that
-        patches the project first.
+        that is called `cpu`, a job that builds the same project for that GPU as well, or replaces
+        it later, and one that patches the project first.
     """,
     example="""
         === Dockerfile
@@ -51,7 +55,8 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
         fallback = build.cpu_fallback
         is_varied = (trace.leg.span, build.span, build.backend) in varied
         if fallback and not is_varied and is_meant_for_gpu(trace, build, fallback):
-            yield trace, _cpu_only(trace, build, fallback)
+            if not is_replaced(trace, build):
+                yield trace, _cpu_only(trace, build, fallback)
     for trace in survey.gpu_traces:
         yield from ((trace, report) for report in _missing_extras(trace))
 
@@ -82,8 +87,10 @@ def _cpu_only(trace: Trace, build: Build, fallback: CpuFallback) -> Report:
     is_harmless = fallback.probes and (
         is_only_a_check(trace, build) or (targets and _is_bystander(trace, build, targets))
     )
+    stops = stops_in_isolation(trace, build)
+    is_doubtful = stops or may_be_installed(trace, build) or _is_a_side_tool(trace, build)
     return Report(
-        Severity.NOTE if is_harmless else Severity.WARNING,
+        Severity.NOTE if is_harmless or is_doubtful else Severity.WARNING,
         f"{name} will be built without {fallback.backend.label}",
         at=build,
         event=build,
@@ -92,7 +99,8 @@ def _cpu_only(trace: Trace, build: Build, fallback: CpuFallback) -> Report:
             (fallback.span, "the GPU part depends on this"),
             (build.backend_origin, f"the job is for {fallback.backend.label}"),
         ],
-        consequence="the build will succeed, with code for the CPU only",
+        consequence="once it can import torch, " * stops
+        + "the build will succeed, with code for the CPU only",
         suggestion=f"{suggestion}; if the CPU is meant, switch the GPU off by name",
         subject=name,
         fix=None if targets else _switching_on(build, fallback),
@@ -110,6 +118,14 @@ def _missing_targets(build: Build, fallback: CpuFallback) -> str | None:
 def _is_bystander(trace: Trace, build: Build, targets: str) -> bool:
     """A dependency, in a job that gives GPU targets to another build: the toolkit is for that."""
     return not build.project.own and any(one.scene.settings(targets) for one in trace.all(Build))
+
+
+def _is_a_side_tool(trace: Trace, build: Build) -> bool:
+    """Another's CMake project, in a job whose toolkit is there for torch or for another build."""
+    if build.project.own or build.frontend != "cmake" or isinstance(build.backend_origin, Setting):
+        return False
+    has_torch = build.scene.package("torch") or any(one.torch for one in trace.all(PackageInstall))
+    return bool(has_torch) or any(one.gpu for one in trace.all(Build))
 
 
 def _switching_on(build: Build, fallback: CpuFallback) -> Fix | None:

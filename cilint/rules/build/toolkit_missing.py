@@ -36,8 +36,8 @@ _COMPILER_WHEEL = re.compile(r"nvcc(?!-cu)|cuda-toolkit|^rocm|dpcpp")
         Windows installer does not add by itself.
 
         Left alone: a compiler that is installed earlier in the job or stage, a final stage that
-        only copies, what apt brings as a dependency, parts of an nvcc that compiles nothing, and
-        any machine whose contents are unknown.
+        only copies, what apt brings as a dependency, parts of an nvcc that compiles nothing, a
+        query of its version that may fail, and any machine whose contents are unknown.
     """,
     example="""
         === Dockerfile
@@ -65,7 +65,8 @@ def _on_leg(trace: Trace) -> Reports:
             reported.add(needed.text)  # the job ends at the first
             yield report
     for work in compilations(trace):
-        yield from lacking_libraries(work)
+        if not (work.is_a_trial or _may_be_supplied(work.scene)):
+            yield from lacking_libraries(work)
     yield from lacking_parts(trace)
 
 

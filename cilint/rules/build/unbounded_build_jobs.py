@@ -7,14 +7,13 @@ from cilint.facts.projects import KnownProject
 from cilint.model.events.builds import Build
 from cilint.model.finding import Report, Severity
 from cilint.model.trace import Survey, Trace
+from cilint.readings.source_builds import is_run_by_hand
 from cilint.rules import Reports, survey_rule
-from cilint.rules.build._bare_jobs import is_run_by_hand, unlimited
+from cilint.rules.build._bare_jobs import unlimited
 from cilint.rules.build._idle_caps import unread_cap
 from cilint.rules.build._jobs import Demand, caps_itself, demand_of, is_uncapped
-from cilint.rules.build._memory import KILLED, Memory, memory_of
+from cilint.rules.build._memory import AMPLE_GB, KILLED, Memory, memory_of
 from cilint.source.text import Span
-
-_AMPLE_GB = 64
 
 
 @survey_rule(
@@ -23,18 +22,19 @@ _AMPLE_GB = 64
         A GPU compile takes gigabytes. When memory runs out the job is killed, or its runner is
         reported lost, with no error from the compiler. This rule reports:
 
-        - `-j` or `--parallel` with no number under Make, which starts every compile at once;
-        - a build that is known to be hungry, with no cap or with more jobs times nvcc threads than
-          fit into the container's limit, or into a hosted runner's memory and added swap;
+        - `-j` or `--parallel` with no number under Make, which starts every compile at once, where
+          the project is known to be large or the sources of the named targets outgrow the memory;
+        - a build that is known to be hungry, with more jobs times nvcc threads than fit into the
+          container's limit, or into a hosted runner's memory and added swap, or with no cap;
         - a cap that the build backend does not read, such as `MAX_JOBS` under scikit-build-core.
 
-        It is a note where the size of the project or of the machine is unknown, and in a script
-        that no pipeline calls. Hosted runners are taken to be those of public repositories, and a
-        job to need 2 GB unless its project says; that guess counts from one and a half times the
-        memory.
+        It is a note where the size of the project or of the machine leaves a doubt, and in a script
+        that no pipeline calls. Hosted runners are taken to be those of public repositories, and an
+        unknown machine to have 64 GB. Unless the project says, a GPU compile is taken to need 2 GB
+        and any other 0.5 GB; that guess counts from one and a half times the memory.
 
-        Left alone: Ninja and MSBuild, which limit themselves, few sources, `-j$(nproc)`, and
-        projects that cap their jobs by free memory.
+        Left alone: Ninja and MSBuild, which limit themselves, few sources, a tree that is already
+        built, `-j$(nproc)`, and projects that cap their jobs by free memory.
     """,
     example="""
         === Dockerfile
@@ -96,8 +96,8 @@ def _too_many(build: Build, known: KnownProject, demand: Demand, memory: Memory)
 
 def _uncapped(build: Build, known: KnownProject, memory: Memory | None) -> Report:
     pace = "two compiles" if known.jobs_per_cpu == 2 else "a compile"
-    # Plain C++, as a compiler is, fits into a hosted runner; a container's limit may not.
-    is_tight = memory and memory.gb < _AMPLE_GB and (memory.is_a_limit or not known.gpu_compiler)
+    # A container with a limit still sees every core of its host; a hosted runner has few.
+    is_tight = memory and memory.gb < AMPLE_GB and (memory.is_a_limit or known.gb_per_nvcc_thread)
     lost = build.scene.lost(known.job_cap or "")
     return Report(
         Severity.WARNING if is_tight and not build.project.guessed else Severity.NOTE,

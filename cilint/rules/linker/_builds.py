@@ -27,7 +27,9 @@ def linux_work(trace: Trace) -> Iterator[Build | Compile]:
     """A machine that does not tell is taken for Linux, unless its package manager is another's."""
     elsewhere = any(one.manager in ("brew", "choco") for one in trace.all(SystemInstall))
     systems = (System.LINUX,) if elsewhere else (System.LINUX, None)
-    works: list[Build | Compile] = [*trace.all(Build), *trace.all(Compile)]
+    # A call that may fail is how a script asks whether a linker is there.
+    calls = (one for one in trace.all(Compile) if not one.is_a_trial)
+    works: list[Build | Compile] = [*trace.all(Build), *calls]
     return (work for work in works if work.machine.system in systems)
 
 
@@ -50,12 +52,17 @@ def _first_compiles(trace: Trace) -> Iterator[tuple[Build, Build]]:
         folder = build.first_configure or build
         if build.configures:
             waiting[folder] = build
-        if not build.compiles or build.words[-1].text.endswith(linkers.cmake().tool_targets):
+        if not build.compiles or _is_for_a_tool(build):
             continue
         if not build.configures and not build.first_configure and len(waiting) == 1:
             folder = next(iter(waiting))  # its folder has a name that is not known
         if configure := waiting.pop(folder, None):
             yield configure, build
+
+
+def _is_for_a_tool(build: Build) -> bool:
+    tools = linkers.cmake().tool_targets
+    return bool(build.goals) and all(goal.endswith(tools) for goal in build.goals)
 
 
 def _large_project(build: Build) -> KnownProject | None:

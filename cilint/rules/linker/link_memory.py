@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from cilint.facts import linkers
+from cilint.facts.flag_values import plain_meaning
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.setting import Setting
@@ -22,8 +23,8 @@ FEW_JOBS = 2
         links come together near the end of the build, as many at once as there are jobs, and the
         kernel kills `ld`. Both projects can limit link jobs apart from compile jobs.
 
-        Left alone: a build with a limit on link jobs, with one or two jobs in all, or with
-        another linker.
+        Left alone: a build with a limit on link jobs, with one or two jobs in all, with shared
+        libraries or split debug information, or with another linker.
     """,
     example="""
         === ci/triton.sh
@@ -42,7 +43,7 @@ def check(trace: Trace) -> Reports:
     for large in large_builds_with_gnu_ld(trace):
         build, project = large.configure, large.project
         debug = _debug_setting(large) if project.link_job_caps else None
-        if not debug or _caps_links(large) or not _runs_many_jobs(large):
+        if not debug or _spares_memory(large) or not _runs_many_jobs(large):
             continue
         cap = f"{project.link_job_caps[0]}=1"
         limit = f"set {cap}" if is_python_build(build) else f"add -D{cap}"
@@ -83,10 +84,13 @@ def _debug_setting(large: LargeBuild) -> Setting | None:
     return next((one for one in settings if is_on(one, large.project.name)), None)
 
 
-def _caps_links(large: LargeBuild) -> bool:
+def _spares_memory(large: LargeBuild) -> bool:
     build = large.configure
     caps = (*large.project.link_job_caps, linkers.cmake().link_pool)
-    return not all(map(build.lacks, caps))
+    switches = (*large.project.light_link_switches, large.project.one_link_switch or "")
+    lighter = (one for name in switches if (one := build.defines.get(name)))
+    is_light = any(plain_meaning(one.text) is not False for one in lighter)
+    return is_light or not all(map(build.lacks, caps))
 
 
 def _jobs(large: LargeBuild) -> Value | None:

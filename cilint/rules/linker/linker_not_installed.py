@@ -23,7 +23,8 @@ from cilint.source.text import Edit
         the release of CMake is not known.
 
         Left alone: machines and images whose contents are not known, the `bin` folder of ROCm's
-        or Debian's LLVM on PATH, and a clang that has lld in its own folder.
+        or Debian's LLVM on PATH, a clang that has lld in its own folder, and a trial link whose
+        failure the script handles.
     """,
     example="""
         === Dockerfile

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from cilint.facts.flag_values import plain_meaning
 from cilint.model.events.builds import Build
-from cilint.model.events.packages import WheelSought
+from cilint.model.events.packages import SystemInstall
 from cilint.model.finding import Report, Severity, span_of
 from cilint.model.machine import Backend
 from cilint.model.trace import Survey, Trace
 from cilint.readings.link_flags import driver_of, lld_switches
+from cilint.readings.source_builds import is_run_by_hand, may_download
 from cilint.rules import survey_rule
 from cilint.rules.linker._advice import switch_on, use_lld
 from cilint.rules.linker._builds import LargeBuild, large_builds_with_gnu_ld
@@ -24,6 +25,8 @@ from cilint.rules.linker._lto import slim_lto
 
         It is a warning for Triton and LLVM, which have a switch for lld. An LLVM whose tools share
         one library gets one note, as does each other large project that is sure to be compiled.
+        It is also a note where GNU ld is chosen by name or the switch is set to off, and in a
+        script that no pipeline calls and that builds lld itself.
         It assumes that the machine's `ld` is GNU ld and that the machine sets no `LDFLAGS`.
         Triton's switch calls plain `clang`, so a job that has only `clang-20`, or that runs CMake
         itself, is told to use `LDFLAGS`.
@@ -52,11 +55,11 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
             if slim_lto(build, surely=False) and driver_of(build).family != "clang":
                 continue
             if _has_many_links(large):
-                yield trace, _slow(large)
+                yield trace, _slow(trace, large)
             elif project.lld_switch or (
                 _is_surely_compiled(trace, build) and _is_for_cuda(trace, build)
             ):
-                notes.setdefault(project.name, []).append((trace, _slow(large)))
+                notes.setdefault(project.name, []).append((trace, _slow(trace, large)))
     for alike in notes.values():
         note = _as_one([report for _, report in alike])
         yield from ((trace, note) for trace, _ in alike)
@@ -75,8 +78,17 @@ def _is_recognised(build: Build) -> bool:
 
 
 def _is_surely_compiled(trace: Trace, build: Build) -> bool:
-    sought = (one for one in trace.all(WheelSought) if one.build is build)
-    return _is_recognised(build) and all(one.found is False for one in sought)
+    return _is_recognised(build) and not may_download(trace, build)
+
+
+def _may_lack_lld(trace: Trace, large: LargeBuild) -> bool:
+    """A script that is run by hand to build lld itself is for a machine that has none."""
+    if not large.project.builds_lld_with or not is_run_by_hand(trace, large.configure):
+        return False
+    name, lld = large.project.builds_lld_with
+    parts = large.configure.defines.get(name)
+    installed = (one.text for install in trace.all(SystemInstall) for one in install.names)
+    return bool(parts and lld in parts.text.split(";")) and not any(lld in one for one in installed)
 
 
 def _is_for_cuda(trace: Trace, build: Build) -> bool:
@@ -94,14 +106,20 @@ def _as_one(notes: list[Report]) -> Report:
     )
 
 
-def _slow(large: LargeBuild) -> Report:
+def _slow(trace: Trace, large: LargeBuild) -> Report:
     build, project = large.configure, large.project
     origin = build.project.origin
     chosen = large.linker.origin or next(iter(lld_switches(build)), None)
     assumption = "" if large.linker.origin else " (assuming that the machine's ld is GNU ld)"
     share = "" if project.lld_switch or project.long_link else ", though compiling takes longer"
+    is_meant = large.linker.origin or any(
+        plain_meaning(one.text) is False for one in lld_switches(build) if one.text
+    )
+    is_costly = _has_many_links(large) and _is_recognised(build)
     return Report(
-        Severity.WARNING if _has_many_links(large) and _is_recognised(build) else Severity.NOTE,
+        Severity.WARNING
+        if is_costly and not (is_meant or _may_lack_lld(trace, large))
+        else Severity.NOTE,
         f"{project.title} is linked by GNU ld, which is slow",
         at=chosen or build,
         event=build,

@@ -1,8 +1,10 @@
 import pytest
 
+from harness import findings, job
 from package_jobs import AMD, EXTENSION, WHL, gpu_job, image, severities
 
 RULE = "build-isolation"
+NGC = "nvcr.io/nvidia/pytorch:25.01-py3"
 
 
 def requiring(*names):
@@ -194,3 +196,50 @@ def test_release_from_before_its_pyproject_under_an_old_pip(tag, expected):
 )
 def test_release_of_cibuildwheel_decides_for_a_bare_setup_py(step, expected):
     assert severities(RULE, gpu_job(step), EXTENSION) == expected
+
+
+def test_the_pip_of_a_runner_may_be_too_old_to_isolate():
+    checkout = "- uses: actions/checkout@v4"
+    assert severities(RULE, job(checkout, "pip install .", on=AMD), EXTENSION) == ["note"]
+    upgraded = job(checkout, "pip install -U pip", "pip install .", on=AMD)
+    assert severities(RULE, upgraded, EXTENSION) == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("base", "command", "expected"),
+    [
+        (NGC, "pip install flash-attn", "note"),
+        (NGC, "pip install flash-attn==2.8.3", "warning"),
+        (NGC, "pip install -U flash-attn", "warning"),
+        (NGC, "pip uninstall -y flash_attn && pip install flash-attn", "warning"),
+        (NGC, "pip install torch-scatter", "warning"),
+        ("example/trainer:1", "uv pip install --system flash-attn", "note"),
+        ("pytorch/pytorch:2.5.1-cuda12.4-cudnn9-devel", "pip install flash-attn", "warning"),
+        (
+            NGC,
+            "pip install torch-scatter || pip install --no-build-isolation torch-scatter",
+            "note",
+        ),
+    ],
+)
+def test_an_install_that_may_do_nothing_or_may_fail(base, command, expected):
+    assert severities(RULE, image(base, "pip install -U pip", command)) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("rule", "command"),
+    [
+        ("silent-cpu-build", "pip install git+https://github.com/facebookresearch/detectron2"),
+        ("quiet-source-build", "DS_BUILD_OPS=1 pip install deepspeed"),
+    ],
+)
+def test_a_build_that_stops_has_no_later_consequence(rule, command):
+    base, start = "pytorch/pytorch:2.5.1-cuda12.4-cudnn9-devel", "pip install -U pip"
+    assert severities(rule, image(base, start, command)) == ["note"]
+    assert severities(rule, image(base, start, f"{command} --no-build-isolation")) == ["warning"]
+
+
+def test_the_help_names_the_other_build_requirements():
+    steps = gpu_job("pip install torch==2.6.0", "pip install --no-deps .")
+    [found] = findings(steps, EXTENSION, requiring("torch", "ninja"), rule=RULE)
+    assert "(setuptools, ninja)" in found.suggestion

@@ -103,3 +103,47 @@ def test_a_toolkit_from_a_runfile(start, options, expected):
     script = f"{install}\n/usr/local/cuda/bin/nvcc -c a.cu"
     keys = "container: nvidia/cuda:12.8.1-devel-ubuntu24.04"
     assert severities(job(script, keys=keys)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("find_package(CUDAToolkit REQUIRED)\nadd_subdirectory(vendored)", []),
+        ("find_package(CUDA REQUIRED)\nadd_library(a a.cpp)", []),
+        ("find_package(CUDA REQUIRED)\ncuda_add_library(a a.cu)", ["error"]),
+        (
+            "find_package(CUDAToolkit REQUIRED)\nif(EXISTS /x)\nenable_language(CUDA)\nendif()",
+            ["warning"],
+        ),
+    ],
+)
+def test_the_project_must_give_nvcc_a_source(text, expected):
+    files = {"CMakeLists.txt": f"project(a C CXX)\n{text}\n"}
+    assert severities(hosted("ubuntu-24.04", "12.2.2", CONFIGURE), files) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("nvcc a.cpp b.o -o a", []),
+        ("nvcc -x cu -c a.cpp", ["error"]),
+        ("nvcc --dryrun -c a.cu", []),
+        ("nvcc -c a.cu || nvcc -ccbin g++-12 -c a.cu", []),
+        ("git clone https://example.com/b\ncmake -S b -B out -DUSE_CUDA=ON", []),
+        (f"git clone https://example.com/b\n{CONFIGURE} -S b", ["warning"]),
+        ("pip install --no-build-isolation mamba-ssm", []),
+    ],
+)
+def test_the_command_must_give_nvcc_a_source(command, expected):
+    assert severities(hosted("ubuntu-24.04", "12.2.2", command)) == expected
+
+
+@pytest.mark.parametrize(
+    ("release", "advice"),
+    [("12.8.1", "run on windows-2022;"), ("11.8.0", "run on windows-2022, and there install")],
+)
+def test_the_help_names_an_older_windows(release, advice):
+    files = hosted("windows-latest", release, CONFIGURE)
+    [found] = findings(files, cmake(), rule="host-compiler-unsupported")
+    assert found.suggestion.startswith(advice)
+    assert "unsupported" not in found.consequence

@@ -79,7 +79,10 @@ def test_hosted_runner_without_a_toolkit_compiles_no_gpu_code():
     [("DS_BUILD_OPS=1", ["warning"]), ("DS_BUILD_FUSED_ADAM=1", ["note"]), ("", [])],
 )
 def test_build_is_long_only_with_all_its_parts(switch, expected):
-    assert severities(RULE, gpu_job(f"{switch} pip install deepspeed")) == expected
+    assert (
+        severities(RULE, gpu_job(f"{switch} pip install --no-build-isolation deepspeed"))
+        == expected
+    )
 
 
 @pytest.mark.parametrize(

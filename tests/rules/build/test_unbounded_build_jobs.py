@@ -49,7 +49,7 @@ def test_no_number(sources, script, expected):
         ([ATTENTION], []),
         ([ATTENTION.replace("2.8.3", "2.3.0")], ["warning"]),
         (["MAX_JOBS=4 pip install --no-build-isolation flash-attn==2.8.3"], []),
-        ([TORCH + "pip install ."], ["warning"]),
+        ([TORCH + "pip install ."], ["note"]),
         ([TORCH + "MAX_JOBS=4 pip install ."], []),
         ([TORCH + "MAX_JOBS=32 pip install ."], ["warning"]),
         (["pip install git+https://github.com/triton-lang/triton"], ["note"]),
@@ -115,7 +115,7 @@ def test_a_folder_that_is_named_after_a_project(folder, expected):
 
 def test_a_projects_own_name_for_the_cap():
     script = "pip install git+https://github.com/NVIDIA/TransformerEngine"
-    assert severities(job(script, keys=DEVEL)) == ["warning"]
+    assert severities(job(script, keys=DEVEL)) == ["note"]
     assert severities(job(f"NVTE_BUILD_MAX_JOBS=2 {script}", keys=DEVEL)) == []
 
 
@@ -167,3 +167,48 @@ def test_vllm_from_a_wheel_is_not_compiled(wheel, expected):
     script = f"export VLLM_PRECOMPILED_WHEEL_LOCATION={wheel}\n"
     script += "pip install git+https://github.com/vllm-project/vllm"
     assert severities(job(script, on="self-hosted", keys=DEVEL)) == expected
+
+
+PARTS = "add_library(small s.cu)\nadd_executable(app m.cpp)\ntarget_link_libraries(app a)\n"
+
+
+@pytest.mark.parametrize(
+    ("build", "expected"),
+    [
+        ("cmake --build out -j --target small", []),
+        ("make -C out -j small", []),
+        ("cmake --build out -j -- small", []),
+        ("cmake --build out -j --target app", ["warning"]),
+        ("cmake --build out -j --target small app", ["warning"]),
+        ("make -C out -j VERBOSE=1", ["warning"]),
+        ("make -C out -j clean", []),
+        ("make -C out -j4\nmake -C out -j install", []),
+        ("make -C out -j4 small\nmake -C out -j", ["warning"]),
+        ("make -C out -j4\nmake -C out clean\nmake -C out -j", ["warning"]),
+        ("make -C out -j4\ncmake -B out -DWIDE=ON\nmake -C out -j", ["warning"]),
+    ],
+)
+def test_only_what_is_left_of_the_named_targets_counts(build, expected):
+    files = {"CMakeLists.txt": project(20)["CMakeLists.txt"] + PARTS}
+    assert severities(files, job(CHECKOUT, f"cmake -B out\n{build}", keys=DEVEL)) == expected
+
+
+@pytest.mark.parametrize(
+    ("suffix", "count", "on", "expected"),
+    [
+        ("cpp", 60, "ubuntu-24.04", "note"),
+        ("cpp", 200, "self-hosted", "warning"),
+        ("cu", 20, "self-hosted", "note"),
+        ("cu", 60, "self-hosted", "warning"),
+    ],
+)
+def test_the_sources_are_weighed_against_the_machine(suffix, count, on, expected):
+    files = {"CMakeLists.txt": project(count)["CMakeLists.txt"].replace(".cu", f".{suffix}")}
+    workflow = job(CHECKOUT, "cmake -B out\nmake -C out -j", on=on, keys=DEVEL)
+    assert severities(files, workflow) == [expected]
+
+
+def test_an_unread_cap_that_may_be_for_something_else():
+    script = "CMAKE_ARGS=-DGGML_CUDA=on pip install llama-cpp-python"
+    assert severities(job(script, keys=f"{DEVEL}\nenv: {{MAX_JOBS: 2}}")) == ["note"]
+    assert severities(job(f"MAX_JOBS=$(nproc) {script}", keys=DEVEL)) == ["note"]
