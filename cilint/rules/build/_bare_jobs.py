@@ -8,7 +8,7 @@ from cilint.facts import projects
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import System
-from cilint.model.project import CMakeProject, Recipe
+from cilint.model.project import Recipe
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.readings.source_builds import is_run_by_hand
@@ -60,7 +60,7 @@ def _runs_make(build: Build) -> bool:
 
 def _by_size(trace: Trace, build: Build) -> Severity | None:
     known = projects.by_name(build.project.known or "")
-    project, cmake = build.project, build.project.cmake
+    project = build.project
     if _has_little_left(trace, build):
         return None
     sources = _sources(build)
@@ -68,7 +68,7 @@ def _by_size(trace: Trace, build: Build) -> Severity | None:
         is_heavy = build.gpu or (build.gpu is None and known.memory_hungry)
     elif len(sources) > _FEW_SOURCES:
         is_heavy = build.gpu is not False and _outgrows_memory(trace, build, sources)
-    elif (cmake and _has_counted_all(cmake)) or (build.recipe and _is_small(build.recipe)):
+    elif (sources and not _is_whole(build)) or _has_counted_all(build):
         return None
     else:
         may_be_for_gpu = build.gpu is None and (project.own or targets_of(build))
@@ -133,7 +133,10 @@ def _is_small(recipe: Recipe) -> bool:
     return recipe.complete and 0 < len(recipe.sources) <= _FEW_SOURCES and not is_nested
 
 
-def _has_counted_all(cmake: CMakeProject) -> bool:
+def _has_counted_all(build: Build) -> bool:
+    cmake = build.project.cmake
+    if not cmake:
+        return bool(build.recipe and _is_small(build.recipe))
     sources = [source.value for target in cmake.targets for source in target.sources]
     is_listed = all(source.known and "*" not in source.text for source in sources)
     return cmake.complete and cmake.source_count > 0 and is_listed

@@ -54,9 +54,10 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
     for trace, build in builds:
         fallback = build.cpu_fallback
         is_varied = (trace.leg.span, build.span, build.backend) in varied
-        if fallback and not is_varied and is_meant_for_gpu(trace, build, fallback):
-            if not is_replaced(trace, build):
-                yield trace, _cpu_only(trace, build, fallback)
+        if not fallback or is_varied or is_replaced(trace, build):
+            continue
+        if is_meant_for_gpu(trace, build, fallback):
+            yield trace, _cpu_only(trace, build, fallback)
     for trace in survey.gpu_traces:
         yield from ((trace, report) for report in _missing_extras(trace))
 
