@@ -36,15 +36,18 @@ def lacking_parts(trace: Trace) -> Reports:
     for event, _, nvcc, release in selections:
         version = version_in(release)
         lacking = [name for name in needed_by_nvcc(version or ()) if name not in installed]
-        if nvcc and release and version and lacking:
-            # nvcc is also installed only so that CMake finds the toolkit's libraries.
-            later: list[Build | Compile] = [
-                *trace.after(event, Build),
-                *trace.after(event, Compile),
-            ]
-            uses = {nvcc_compiles(trace, work) for work in later}
-            if uses - {False}:
-                yield _report(event, nvcc, release, lacking, is_used=True in uses)
+        if nvcc and release and version and lacking and (uses := _uses(trace, event) - {False}):
+            yield _report(event, nvcc, release, lacking, is_used=True in uses)
+
+
+def _uses(trace: Trace, install: Event) -> set[bool | None]:
+    """nvcc is also installed only so that CMake finds the toolkit's libraries."""
+    builds = trace.after(install, Build)
+    later: list[Build | Compile] = [*builds, *trace.after(install, Compile)]
+    uses = {nvcc_compiles(trace, work) for work in later}
+    # The job asks for nvcc by name, so options that cannot be read are likely to switch it on.
+    is_unread = any(one.configures and one.gpu is None and not one.defines_known for one in builds)
+    return uses | {None} if is_unread else uses
 
 
 def _selections(trace: Trace) -> Iterator[Selection]:

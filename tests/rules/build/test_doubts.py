@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_projects import CHECKOUT, TORCH, cmake, cuda, image, rocm
+from gpu_projects import CHECKOUT, TORCH, cmake, cuda, image, rocm, toolkit_action
 from harness import job
 from package_jobs import NVIDIA, severities
 
@@ -55,3 +55,12 @@ def test_the_compat_driver_on_a_machine_that_the_job_knows():
 def test_a_cpu_build_that_is_replaced(later, expected):
     files = image(cuda("12.4.1"), "pip install llama-cpp-python", later)
     assert severities("silent-cpu-build", files) == expected
+
+
+@pytest.mark.parametrize(("options", "expected"), [("", []), ("$(cat /options)", ["warning"])])
+def test_parts_of_nvcc_for_a_project_that_shows_no_cuda(options, expected):
+    install = toolkit_action("13.0.0", """, sub-packages: '["nvcc", "cudart"]'""")
+    build = f"- run: cmake -B out {options}\n  shell: bash"
+    project = {"CMakeLists.txt": "project(a CXX)\nadd_subdirectory(vendored)\n"}
+    workflow = job(CHECKOUT, install, build, on="windows-2022")
+    assert severities("toolkit-missing", workflow, project) == expected
