@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cilint.cli import console
-from cilint.cli.console import Color, ColorOption, ConfigOption, Paths
+from cilint.cli.console import Color, ColorOption, ConfigOption, EveryLegOption, Paths
 from cilint.cli.progress import progress
 from cilint.engine import baseline as baselines
 from cilint.engine import cache, configuration
@@ -62,9 +62,7 @@ def check(
     no_baseline: Annotated[
         bool, typer.Option("--no-baseline", help="Report what the baseline hides too.")
     ] = False,
-    every_leg: Annotated[
-        bool, typer.Option("--every-leg", help="Dry-run every leg of long jobs, not a sample.")
-    ] = False,
+    every_leg: EveryLegOption = False,
     no_cache: Annotated[
         bool,
         typer.Option(

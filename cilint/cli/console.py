@@ -24,6 +24,9 @@ ColorOption = Annotated[Color, typer.Option("--color", help="When to use colour.
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Read this, not .cilint.toml.")
 ]
+EveryLegOption = Annotated[
+    bool, typer.Option("--every-leg", help="Dry-run every leg of long jobs, not a sample.")
+]
 Paths = Annotated[
     list[Path] | None,
     typer.Argument(

@@ -30,7 +30,7 @@ _LIBRARIES = ("packaging", "pathspec", "ruamel.yaml", "_ruamel_yaml")  # that be
 def usual_folder() -> Path | None:
     """The user's own, so that nothing is written to a repository, nor believed from one."""
     if named := os.environ.get("CILINT_CACHE_DIR"):
-        return Path(named)
+        return Path(os.path.expanduser(named))
     homes = [os.environ.get(name, "") for name in ("XDG_CACHE_HOME", "LOCALAPPDATA")]
     homes.append(os.path.expanduser("~/.cache"))
     return next((Path(home, "cilint") for home in homes if os.path.isabs(home)), None)
@@ -77,9 +77,10 @@ def _installation() -> Iterator[tuple[str, int, int]]:
 def _recalled(file: Path, stamp: str, call: Call) -> Result | None:
     repository = Repository(call.root)
     try:
-        seal, _, text = file.read_text(encoding="ascii").partition("\n")
+        content = file.read_text(encoding="ascii") if file.is_file() else ""
     except (OSError, ValueError):
         return None
+    seal, _, text = content.partition("\n")
     if seal != digest_of(text):
         return None
     kept_stamp, seen, data = json.loads(text)
@@ -89,11 +90,16 @@ def _recalled(file: Path, stamp: str, call: Call) -> Result | None:
 
 
 def _keep(file: Path, text: str) -> None:
-    """The first line seals the rest, so an entry that two runs write at once is passed over."""
+    """The first line seals the rest, so a damaged entry is passed over."""
+    import tempfile
+
     with suppress(OSError):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.write_text(f"{digest_of(text)}\n{text}", encoding="ascii")
-        entries = list(file.parent.glob(f"*{_SUFFIX}"))
-        if len(entries) > MOST_ENTRIES:
-            for old in sorted(entries, key=os.path.getmtime)[:-MOST_ENTRIES]:
-                old.unlink()
+        handle, name = tempfile.mkstemp(dir=file.parent, suffix=_SUFFIX)
+        with open(handle, "w", encoding="ascii") as staged:
+            staged.write(f"{digest_of(text)}\n{text}")
+        os.replace(name, file)
+    with suppress(OSError):
+        entries = sorted(file.parent.glob(f"*{_SUFFIX}"), key=lambda one: one.lstat().st_mtime_ns)
+        for old in entries[:-MOST_ENTRIES]:
+            old.unlink()

@@ -14,7 +14,6 @@ from cilint.engine.edits.escaping import parses
 from cilint.engine.edits.splicing import with_line_ends_kept
 from cilint.engine.errors import UsageError
 from cilint.engine.inspection import Inspection
-from cilint.engine.offers import real_path
 from cilint.engine.result import Result
 from cilint.model.events.base import Gap
 from cilint.model.finding import Finding
@@ -150,7 +149,7 @@ class _Fixer:
         return Plan(changes, before, after, self.refusals, declined)
 
     def _real(self, edit: Edit) -> str:
-        return real_path(self.first.repository, edit.span.path)
+        return self.first.repository.real_path(edit.span.path)
 
     def _is_wanted(self, finding: Finding) -> bool:
         fix = finding.fix
@@ -244,7 +243,7 @@ class _Fixer:
             if not parses(SourceFile(path, texts[path])) and parses(SourceFile(path, old)):
                 return None
         names = {
-            name: real_path(self.first.repository, name) for name in base.inspection.whole.files
+            name: self.first.repository.real_path(name) for name in base.inspection.whole.files
         }
         linked = {name: texts[real] for name, real in names.items() if real in texts}
         stage = f"trying {len(findings)} of the fixes"

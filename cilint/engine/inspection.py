@@ -137,7 +137,8 @@ class Inspection:
             # A suppression is in use even if this call does not show what it silences.
             self._silenced(self._claims_of(silencer.rules), silencer)
             judged = set() if self._is_cut_short else silencer.rules - self.faults.keys()
-            idle = list(silencer.idle(judged))
+            sampled = {path for one in self.survey.traces if one.like for path in one.like.files}
+            idle = list(silencer.idle(judged, sampled))
             found += self._silenced(idle, silencer)
         severities = self.call.configuration.severities
         return claims, [

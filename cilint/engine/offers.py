@@ -20,15 +20,6 @@ from cilint.source.text import Edit, Span
 _NOT_ITS_OWN = frozenset(("site", "guard", "project", "first_configure", "failure"))
 
 
-def real_path(repository: Repository, path: str) -> str:
-    """The one name of a file that links may give several."""
-
-    def resolve() -> str:
-        return (repository.root / path).resolve().relative_to(repository.root.resolve()).as_posix()
-
-    return repository.derive((real_path, path), resolve) if repository.is_file(path) else path
-
-
 class Offers:
     def __init__(self, repository: Repository, survey: Survey, claims: Sequence[Claim]) -> None:
         self._repository = repository
@@ -51,7 +42,7 @@ class Offers:
         return fix._replace(edits=edits) if edits else None
 
     def _key(self, edit: Edit) -> tuple[str, int, int, str]:
-        return real_path(self._repository, edit.span.path), *edit.span[1:], edit.text
+        return self._repository.real_path(edit.span.path), *edit.span[1:], edit.text
 
     @cached_property
     def _proposers(self) -> Mapping[tuple[str, int, int, str], Set[Trace | None]]:
@@ -65,7 +56,7 @@ class Offers:
     def _names(self) -> Mapping[str, Set[str]]:
         found: dict[str, set[str]] = {}
         for path in frozenset().union(*(trace.files for trace in self._traces)):
-            found.setdefault(real_path(self._repository, path), set()).add(path)
+            found.setdefault(self._repository.real_path(path), set()).add(path)
         return found
 
     def _is_agreed(self, edit: Edit, claims: Sequence[Claim], suits_all: bool) -> bool:

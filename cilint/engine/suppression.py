@@ -73,12 +73,15 @@ class Silencer:
         self._used |= used
         return bool(used)
 
-    def idle(self, judged: Set[str]) -> Iterator[Claim]:
-        """The suppressions that silenced nothing, of those whose rules were all `judged`."""
+    def idle(self, judged: Set[str], sampled: Set[str]) -> Iterator[Claim]:
+        """The suppressions that silenced nothing, of those whose rules were all `judged`.
+
+        `sampled` are the files that a leg which was not run may reach.
+        """
         rule = unused_suppression.check
         judged = judged - {rule.name}
         found = [
-            Idle(one.span, ", ".join(one.names))
+            Idle(one.span, ", ".join(one.names), is_sampled=bool(sampled))
             for one, rules in self._exemptions
             if one.span not in self._used and _were_judged(rules, judged)
         ]
@@ -94,7 +97,8 @@ class Silencer:
                     found.append(Idle(name, name.text, str(error)))
                     continue
                 if name not in self._used and _were_judged(rules, judged):
-                    found.append(Idle(name, name.text, removal=comment.removal(name)))
+                    removal, is_sampled = comment.removal(name), name.path in sampled
+                    found.append(Idle(name, name.text, "", removal, is_sampled))
         return (Claim(rule, None, unused_suppression.report(one)) for one in found)
 
 

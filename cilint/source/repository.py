@@ -60,7 +60,7 @@ class Repository:
             path: SourceFile(path, text) for path, text in (replaced or {}).items()
         }
         self._listings: dict[str, dict[str, bool]] = {}
-        self._links: set[str] = set()
+        self._links: dict[str, str] = {}  # and where each leads in the end
         self._derived: dict[Hashable, Any] = {}
 
     def listing(self, folder: str) -> dict[str, bool]:
@@ -77,6 +77,14 @@ class Repository:
 
     def is_link(self, path: str) -> bool:
         return self._kind(path) is not None and path in self._links
+
+    def real_path(self, path: str) -> str:
+        """The one name of a file that links may give several."""
+        real = ""
+        for name in path.split("/"):
+            real = posixpath.join(real, name)
+            real = self._links[real] if self.is_link(real) else real
+        return real
 
     def read(self, path: str) -> SourceFile | None:
         """The file, or None if it is missing or cannot be read as text."""
@@ -134,7 +142,7 @@ class Repository:
     def _folder_digest(self, folder: str) -> str:
         prefix, links = folder and f"{folder}/", self._links
         names = self.listing(folder).items()
-        return digest_of(repr([(name, kind, prefix + name in links) for name, kind in names]))
+        return digest_of(repr([(name, kind, links.get(prefix + name)) for name, kind in names]))
 
     def _file_digest(self, path: str) -> str:
         try:
@@ -153,17 +161,21 @@ class Repository:
             with os.scandir(os.path.join(self.root, folder)) as entries:
                 for entry in entries:
                     if entry.is_symlink():
-                        if not self._holds(entry.path):
+                        if (target := self._target(entry.path)) is None:
                             continue
-                        self._links.add(posixpath.join(folder, entry.name))
+                        self._links[posixpath.join(folder, entry.name)] = target
                     if entry.is_dir() or entry.is_file():
                         names[entry.name] = entry.is_dir()
         except OSError:
             pass
         return dict(sorted(names.items()))
 
-    def _holds(self, link: str) -> bool:
-        return os.path.exists(link) and Path(os.path.realpath(link)).is_relative_to(self._real_root)
+    def _target(self, link: str) -> str | None:
+        """None for a link that leads nowhere, or out of the repository."""
+        target = Path(os.path.realpath(link))
+        if not os.path.exists(link) or not target.is_relative_to(self._real_root):
+            return None
+        return "/".join(target.relative_to(self._real_root).parts)
 
     def _load(self, path: str) -> SourceFile:
         try:

@@ -203,6 +203,13 @@ def _explained(error: Any) -> ParseError:
     return ParseError(getattr(error, "reason", "it is not YAML"), getattr(error, "position", 0))
 
 
+def _whole(text: str) -> str:
+    """JSON writers escape a character beyond U+FFFF as two halves."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
 def _within_nesting(depth: int, span: Span) -> int:
     if depth > DEEPEST_NESTING:
         raise PastLimit(f"it is past the nesting limit of {DEEPEST_NESTING}", span.start)
@@ -238,7 +245,7 @@ class _Builder:
         tag = str(event.tag) if event.tag else None
         node: Node
         if kind == "ScalarEvent":
-            node = Scalar(event.value.replace("\a", ""), event.style or "", span, tag)
+            node = Scalar(_whole(event.value.replace("\a", "")), event.style or "", span, tag)
             self.count += len(node.text) // _NODE_LENGTH
         else:
             node = (Sequence if kind == "SequenceStartEvent" else Mapping)(

@@ -143,3 +143,38 @@ def test_only_the_newest_entries_are_kept(run, tmp_path, folder, monkeypatch):
     for family in ("arch", "build", "flags"):
         run("check", "--select", family)
     assert sorted(path.suffix for path in folder.iterdir()) == [*[".cilint-result"] * 2, ".txt"]
+
+
+def test_where_a_link_leads_is_seen(run, tmp_path, folder, dry_runs):
+    write(tmp_path, CALLER, {"ci/a.txt": SCRIPT, "ci/b.txt": SCRIPT})
+    for target in ("a.txt", "b.txt"):
+        (tmp_path / "ci/build.sh").unlink(missing_ok=True)
+        (tmp_path / "ci/build.sh").symlink_to(target)
+        assert run("check").code == 1
+    assert len(dry_runs) == 2
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs FIFOs")
+def test_a_fifo_or_a_link_in_place_of_an_entry_is_replaced(run, tmp_path, folder):
+    write(tmp_path, CALLER, SCRIPT, {"kept.txt": "kept"})
+    first = run("check")
+    [entry] = folder.iterdir()
+    for make in (os.mkfifo, lambda path: path.symlink_to(tmp_path / "kept.txt")):
+        entry.unlink()
+        make(entry)
+        assert run("check") == first
+        assert entry.lstat().st_mode == 0o100600
+    assert (tmp_path / "kept.txt").read_text() == "kept"
+
+
+def test_a_tilde_in_the_name_of_the_folder_is_the_home(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("CILINT_CACHE_DIR", "~/kept")
+    assert cache.usual_folder() == folder / "kept"
+
+
+def test_a_character_that_is_escaped_in_halves_is_shown_whole(run, tmp_path, folder):
+    write(tmp_path, {".gitlab-ci.yml": '"gpu \\ud83d\\ude80": {script: bash ci/build.sh}'}, SCRIPT)
+    first = run("check")
+    assert "gpu 🚀" in first.out
+    assert run("check") == first

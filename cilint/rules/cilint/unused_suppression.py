@@ -14,6 +14,7 @@ class Idle(NamedTuple):
     name: str
     flaw: str = ""  # why it can never silence anything
     removal: Span | None = None
+    is_sampled: bool = False  # some leg that reaches it was not run
 
 
 @survey_rule(
@@ -24,7 +25,8 @@ class Idle(NamedTuple):
         run reaches, and so are the configuration's `suppressions`.
 
         Left alone: a check of single workflows, as another may need the suppression; and one in
-        which a limit, a fault or an invalid file has cut a leg short.
+        which a limit, a fault or an invalid file has cut a leg short. Where legs were only
+        sampled, the fix is unsafe.
     """,
     example="""
         === ci/triton.sh
@@ -42,13 +44,14 @@ def check(survey: Survey) -> Iterable[tuple[Trace | None, Report]]:
 
 def report(idle: Idle) -> Report:
     flaw, _, hint = idle.flaw.partition("; ")
+    advice = "remove it, unless `--every-leg` needs it" if idle.is_sampled else "remove it"
     return Report(
         Severity.NOTE,
         flaw or f"the suppression of {idle.name} silences nothing",
         at=idle.span,
         event=None,
         consequence="it has no effect" if flaw else "it will hide the next finding here",
-        suggestion=hint or ("write `# cilint: ignore[RULE] reason`" if flaw else "remove it"),
+        suggestion=hint or ("write `# cilint: ignore[RULE] reason`" if flaw else advice),
         subject=idle.name,
-        fix=idle.removal and Fix((Edit(idle.removal, ""),), safe=True),
+        fix=idle.removal and Fix((Edit(idle.removal, ""),), safe=not idle.is_sampled),
     )

@@ -50,8 +50,13 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
     for trace in survey.traces:
         for comparison in trace.all(Comparison):
             tests.setdefault(comparison.span, []).append((trace, comparison))
+    skipped = (trace.leg for trace in survey.traces if trace.like)
+    untried = {(leg.span, value.text) for leg in skipped for value in leg.matrix.values()}
     for seen in tests.values():
-        if any(comparison.met is not False for _, comparison in seen):
+        if any(
+            one.met is not False or (trace.leg.span, one.against.text) in untried
+            for trace, one in seen
+        ):
             continue
         if lacks_dollar(seen[0][1]):
             yield seen[0][0], _constant(seen[0][1])
