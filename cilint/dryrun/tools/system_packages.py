@@ -35,12 +35,20 @@ def manager(host: Host, call: Call) -> int | None:
     verb, *names = given.operands[verbs[0] :]
     for url in given.all("add-repo"):
         host.emit(Download(site=host.site(), url=url))
-    if verb.text in ("install", "add", "in", "reinstall"):
+    if verb.text in ("install", "add", "in", "reinstall", "localinstall"):
         install(host, _MANAGERS.get(call.name, call.name), names, given.last("version"))
         return 0
     if verb.text in ("remove", "purge", "erase"):
         _remove(host, _MANAGERS.get(call.name, call.name), names)
-    elif verb.text in ("groupinstall", "group", "build-dep", "builddep", "module"):
+    elif verb.text in (
+        "groupinstall",
+        "group",
+        "build-dep",
+        "builddep",
+        "module",
+        "satisfy",
+        "swap",
+    ):
         if verb.text == "module" and names and names[0].text == "install":
             host.emit(SystemInstall(site=host.site(), manager="dnf", names=tuple(names[1:])))
         host.open(f"what {call.name} {verb} brings is unknown", Opens.PROGRAMS)

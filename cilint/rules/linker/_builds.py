@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cilint.facts import linkers, projects
@@ -38,10 +39,12 @@ def linking_work(trace: Trace) -> Iterator[Build | Compile]:
 
 
 def large_builds_with_gnu_ld(trace: Trace) -> Iterator[LargeBuild]:
+    chosen = cache(linker_of)  # a command that runs in many ways is asked about for each
     for configure, build in _first_compiles(trace):
         if known := _large_project(configure):
-            linker = linker_of(build if build.first_configure else configure)
-            if linker and linker.name == linkers.GNU_LD and not _may_use_another(trace, configure):
+            linker = chosen(build if build.first_configure else configure)
+            is_gnu = linker and linker.name == linkers.GNU_LD
+            if linker and is_gnu and not _may_use_another(trace, configure, chosen):
                 yield LargeBuild(known, configure, build, linker)
 
 
@@ -73,9 +76,11 @@ def _large_project(build: Build) -> KnownProject | None:
     return known if build.project.inside in whole else None
 
 
-def _may_use_another(trace: Trace, build: Build) -> bool:
+def _may_use_another(
+    trace: Trace, build: Build, chosen: Callable[[Build], LinkerChoice | None]
+) -> bool:
     """An action such as setup-mold replaces `ld` itself, and a script may look for lld first."""
     arms = (one for one in trace.all(Build) if one.span == build.span and one.guard != build.guard)
     return any(linkers.named_in(action.name) for action in trace.all(ActionUsed)) or any(
-        linker and linker.name != linkers.GNU_LD for linker in map(linker_of, arms)
+        linker and linker.name != linkers.GNU_LD for linker in map(chosen, arms)
     )

@@ -12,6 +12,7 @@ from package_jobs import NVIDIA, severities
     [
         (["cmake -B out"], ["error"]),
         (["xargs apt-get install -y < /tmp/packages", "cmake -B out"], []),
+        (["apt-get satisfy -y cuda-nvcc-12-4", "cmake -B out"], []),
         (["cmake -B out || echo skipped"], []),
         (["cmake -B out || exit 1"], ["error"]),
     ],
