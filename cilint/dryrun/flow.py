@@ -18,6 +18,7 @@ from cilint.model.guard import (
     is_certain,
 )
 from cilint.model.scene import Missing
+from cilint.source.repository import digest_of
 
 MOST_REPEATS = 16  # of one command, for the alternatives of the values that it reads
 MOST_REPEATED = 300  # commands that one leg may spend on such repeats; then values are unknown
@@ -198,7 +199,8 @@ class Flow:
         if len(passing) == len(failing) == 1:
             return passing[0], failing[0]
         ways = sorted(repr(sorted(guard)) for guard in passing)
-        subject = " or ".join(ways) or f"status {len(self.events)}"
+        # Spelt out, it would hold those before it, and so double with each link of a chain.
+        subject = digest_of(" or ".join(ways)) if ways else f"status {len(self.events)}"
 
         def side(guards: list[Guard], holds: bool) -> Guard:
             common = frozenset.intersection(*guards) if guards else ALWAYS

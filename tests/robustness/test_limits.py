@@ -93,6 +93,9 @@ PAST_A_LIMIT = {
     "recursion": (lambda: script("f() { f | f; f; f; f; f; f; f; }; f"), WORK),
     "variables": (lambda: script(numbered("export V{n}=1", 15_000)), WORK),
     "arguments": (lambda: script("set -- a b\n" + 'set -- "$@" "$@"\n' * 60), WORK),
+    "an argument that doubles": (lambda: script("set -- a\n" + 'set -- "$1$1"\n' * 60), WORK),
+    "a list that doubles": (lambda: script("set -- a\n" + 'set -- "$*" "$*"\n' * 60), WORK),
+    "a folder that doubles": (lambda: script('cd "$PWD$PWD"\n' * 60), WORK),
     "long text": (lambda: script(f"a={LONG}\n" + "a=$a$a\n" * 6 + "b=" + "$a" * 20_000), WORK),
 }
 
@@ -109,9 +112,13 @@ ENDLESS = {
     "ignore patterns": lambda: {".gitignore": "*a" * 30 + "b", "a" * 100 + ".sh": "nvcc a.cu"},
     "arithmetic": lambda: script(f"a={'b+' * 400}1 b={'c+' * 400}1 c={'d+' * 400}1; e=$((a))"),
     "a variable that doubles": lambda: script("a=bb\n" + "a=$a$a\n" * 100),
+    "an array that doubles": lambda: script('a+=("${a[*]}" b)\n' * 40),
     "GITHUB_ENV": lambda: job(*["echo 'A=${{ env.A }}${{ env.A }}b' >> $GITHUB_ENV"] * 40),
     "toJSON": lambda: job("a=${{ " + "toJSON(" * 40 + "'b'" + ")" * 40 + " }}"),
     "a script that runs itself": lambda: script("bash ci/a.sh; source ci/a.sh"),
+    "a chain of tests": lambda: script(
+        "if " + "".join(f"grep -q a{n} x && [ -f b{n} ] || " for n in range(60)) + "c; then d; fi"
+    ),
     "PowerShell loops": lambda: {
         "a.ps1": "$a = 1,2,3,4,5,6,7,8,9\n" + "foreach ($b in $a) { " * 9 + "nvcc a.cu" + " }" * 9
     },

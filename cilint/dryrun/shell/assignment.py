@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from cilint.dryrun.environment import LONGEST_VALUE
 from cilint.dryrun.shell import expansion
 from cilint.model.scene import Missing
 from cilint.model.setting import Scope, Setting, Unassigned
@@ -108,6 +109,8 @@ def _changed_items(shell: Interpreter, old: Setting, change: Change) -> dict[str
             value = items.get(key, EMPTY) + value
         items[key] = value
         following = 0 if old.associative else int(key) + 1
+    if sum(len(item.text) for item in items.values()) > LONGEST_VALUE:
+        return {"0": Value.unknown(f"${{{old.name}[@]}}")}
     return items if old.associative else dict(sorted(items.items(), key=lambda pair: int(pair[0])))
 
 

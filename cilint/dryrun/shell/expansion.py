@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MOST_FIELDS = 4096
 BLANKS = " \t\n"
 
+_LONG_TEXT = 1000
 _NOT_YET_FINAL = re.compile(r"[*?\[{]|^~")
 _ONE_FIELD = re.compile(r"[\w./=:+,-]+")
 _BRACES = re.compile(r"\{([^{},]*+(?>,[^{},]*+)++|-?[0-9]{1,9}\.\.-?[0-9]{1,9})\}")
@@ -77,7 +78,7 @@ def segments(shell: Interpreter, parts: Iterable[Part]) -> list[Segment]:
             found.append(result(shell.calculated(part), part.quoted))
         else:
             found.append(result(shell.substituted(part), part.quoted))
-    if len(found) > 2:
+    if len(found) > 2 or (found and len(found[-1].value.text) > _LONG_TEXT):
         shell.host.charge(sum(len(one.text) // 64 + len(one.pieces) for one, _ in found))
     return found
 
