@@ -88,6 +88,11 @@ def default_target(toolkit: Version) -> str | None:
     return default
 
 
+def default_targets(toolkit: Version | None) -> set[str | None]:
+    """That of this release, or if it is not known, those of every release."""
+    return set(map(default_target, [toolkit] if toolkit else _releases()))
+
+
 def runs_on(target: str, gpu: str, *, ptx: bool = False) -> bool | None:
     """Whether machine code for `target` (or its PTX, which the driver compiles) runs on `gpu`."""
     code, card = parse_target(target), parse_target(gpu)

@@ -75,6 +75,10 @@ def limit_variables(program: str) -> list[str]:
     return str(table("programs")["limit_variables"]["options"].get(program, "")).split()
 
 
+def data_libraries() -> frozenset[str]:
+    return frozenset(table("programs")["data_libraries"]["options"]["python"].split())
+
+
 def limit_files(program: str) -> list[str]:
     return str(table("programs")["limit_files"]["options"].get(program, "")).split()
 

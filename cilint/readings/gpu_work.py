@@ -111,6 +111,8 @@ def uses_gpu(trace: Trace, run: Run) -> bool:
     """
     if run.kind is RunKind.GPU_TOOL or trace.cpu_choice or not trace.is_gpu or asks_for_cpu(run):
         return False
+    if run.only_handles_data:
+        return False
     if run.kind in (RunKind.TEST, RunKind.LAUNCH):
         return not is_helper(run)
     if shards(run):

@@ -95,6 +95,7 @@ PAST_A_LIMIT = {
     "arguments": (lambda: script("set -- a b\n" + 'set -- "$@" "$@"\n' * 60), WORK),
     "an argument that doubles": (lambda: script("set -- a\n" + 'set -- "$1$1"\n' * 60), WORK),
     "a list that doubles": (lambda: script("set -- a\n" + 'set -- "$*" "$*"\n' * 60), WORK),
+    "an array that doubles": (lambda: script('a+=("${a[*]}" b)\n' * 200), WORK),
     "a folder that doubles": (lambda: script('cd "$PWD$PWD"\n' * 60), WORK),
     "long text": (lambda: script(f"a={LONG}\n" + "a=$a$a\n" * 6 + "b=" + "$a" * 20_000), WORK),
 }
@@ -112,7 +113,6 @@ ENDLESS = {
     "ignore patterns": lambda: {".gitignore": "*a" * 30 + "b", "a" * 100 + ".sh": "nvcc a.cu"},
     "arithmetic": lambda: script(f"a={'b+' * 400}1 b={'c+' * 400}1 c={'d+' * 400}1; e=$((a))"),
     "a variable that doubles": lambda: script("a=bb\n" + "a=$a$a\n" * 100),
-    "an array that doubles": lambda: script('a+=("${a[*]}" b)\n' * 40),
     "GITHUB_ENV": lambda: job(*["echo 'A=${{ env.A }}${{ env.A }}b' >> $GITHUB_ENV"] * 40),
     "toJSON": lambda: job("a=${{ " + "toJSON(" * 40 + "'b'" + ")" * 40 + " }}"),
     "a script that runs itself": lambda: script("bash ci/a.sh; source ci/a.sh"),

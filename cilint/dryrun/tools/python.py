@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import re
-from functools import lru_cache
 
-from cilint.dryrun import builds, software
+from cilint.dryrun import builds, python_programs, software
 from cilint.dryrun.arguments import Arguments, Syntax
 from cilint.dryrun.host import INSTALLS, Call, Host
 from cilint.dryrun.programs import delegate, print_unknown
@@ -30,7 +29,6 @@ _BUILD = Syntax(
 _MODULES = {"build": "pyproject-build", "venv": "virtualenv"}
 _TOOL_MODULES = ("pip", "uv", "virtualenv", "cibuildwheel", "cmake", "ninja", "auditwheel", "conda")
 _COMPILING = ("install", "develop", "build", "build_ext", "bdist_wheel", "bdist")
-_MAY_INSTALL = re.compile(r"subprocess|os\.system|\bpip\b|urlretrieve|runpy")
 
 
 @tool(r"python[\d.]*[tm]?|py|pypy3?", prints=True)
@@ -72,18 +70,15 @@ def _script(host: Host, call: Call, name: str, path: str | None, source: Value |
     parts = path.removesuffix(".py").split("/") if path else name.split(".")
     kind = RunKind.TEST if script_names.names_test(parts) else RunKind.SCRIPT
     target = host.files.absolute(path) if path else None
-    host.emit(Run(site=host.site(), words=call.words, kind=kind, program=name, target=target))
+    run = Run(site=host.site(), words=call.words, kind=kind, program=name, target=target)
+    run.only_handles_data = bool(source and python_programs.only_handles_data(source.text))
+    host.emit(run)
     if kind is RunKind.SCRIPT:
         _effects(host, name, source)
 
 
-@lru_cache(maxsize=64)  # the same long program is run by leg after leg
-def _may_install(program: str) -> bool:
-    return bool(_MAY_INSTALL.search(program))
-
-
 def _effects(host: Host, what: str, source: Value | None) -> None:
-    if source is None or _may_install(source.text):
+    if source is None or python_programs.may_install(source.text):
         host.open(f"{what} may install anything", *INSTALLS)
     if source:
         host.may_have_written(source)

@@ -2,10 +2,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cilint.facts import cuda
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix, Report, Severity
+from cilint.model.machine import Backend
 from cilint.model.project import LateDefault
 from cilint.model.trace import Survey, Trace
+from cilint.readings.toolkits import compiling_toolkit
 from cilint.rules import survey_rule
 from cilint.source.text import Edit, Span
 
@@ -17,6 +20,9 @@ from cilint.source.text import Edit, Span
         default. After that, `if(NOT DEFINED ...)` is never true and `set(... CACHE ...)` changes
         nothing, so the build holds one old target instead of those listed. `find_package(hip)`
         reads `GPU_TARGETS` once, and no later `set()` reaches it.
+
+        It is a note where the list is only nvcc's own default, and where it is not sure to be
+        reached and no GPU source is in sight.
 
         Left alone: a plain `set()` of the CUDA targets, and builds that are given their targets
         with `-D`.
@@ -44,11 +50,18 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
                     yield trace, _report(build, late)
 
 
+def _may_change_nothing(build: Build, late: LateDefault) -> bool:
+    cmake, toolkit = build.project.cmake, compiling_toolkit(build, Backend.CUDA)
+    if cmake and not cmake.gpu_source_count and not late.certain:
+        return True
+    return f"sm_{late.value.text}" in cuda.default_targets(toolkit and toolkit.version)
+
+
 def _report(build: Build, late: LateDefault) -> Report:
     call = f"{late.filler}()"
     effect = "is never reached" if late.guard else "has no effect"
     return Report(
-        Severity.WARNING,
+        Severity.NOTE if _may_change_nothing(build, late) else Severity.WARNING,
         f"this default for {late.variable} {effect}",
         at=late.span,
         event=build,

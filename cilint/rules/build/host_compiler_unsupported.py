@@ -27,7 +27,8 @@ _IN_NVCCS_WORDS = {"gcc": "GNU", "clang": "clang", "msvc": "Microsoft Visual Stu
         Studio's, unless `-ccbin` or `CUDAHOSTCXX` names another. `CXX` does not change it.
 
         It is a warning where the compiler comes with a label that moves, such as
-        `windows-latest`, or where the build is only likely to compile CUDA sources.
+        `windows-latest`, or where the build is only likely to compile CUDA sources. It is a note
+        where a CMake project enables CUDA under a condition that cannot be decided.
 
         Left alone: a project that only links the toolkit's libraries, a build that may download a
         wheel, an older compiler that is selected by `-ccbin`, `CUDAHOSTCXX`, a toolset or a
@@ -78,6 +79,8 @@ def _judge(survey: Survey, trace: Trace, work: Build | Compile) -> Reports:
         return
     macro = library_waiver(toolkit.version, host.version) if host.family == "msvc" else None
     report = _report(work, toolkit, host, is_unsure=compiles is None)
+    if compiles is None and isinstance(work, Build) and work.project.cmake:
+        report = report._replace(severity=Severity.NOTE)  # it may not enable CUDA, or go on without
     if not passes(survey, trace, work, waiver()):
         yield report
     elif macro and not passes(survey, trace, work, macro) and not survey.mentions(macro):
@@ -103,7 +106,7 @@ def _report(work: Build | Compile, toolkit: Toolkit, host: Host, *, is_unsure: b
         label=f"{compiler}; the limit is {dotted(newest)}",
         related=[(toolkit.origin, f"{release} on this leg"), (work, "nvcc is called here")],
         consequence=f"while this label brings {compiler} or newer, " * moving
-        + "if CUDA sources are compiled, " * is_unsure
+        + "if it has CUDA sources, " * is_unsure
         + _outcome(work, host),
         suggestion=_older(work, host, newest)
         + (f"; CUDA {dotted(first)} is the first to accept {compiler}" if first else ""),

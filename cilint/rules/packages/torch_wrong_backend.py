@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from cilint.facts import torch_indexes
+from cilint.model.events.runs import Run
 from cilint.model.finding import Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.trace import Trace
@@ -35,7 +36,8 @@ from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, se
         starts with, replaces the right torch.
 
         It is a note where PyPI's build is for the CUDA major of the job's toolkit, or for that of
-        the index in a job that compiles nothing.
+        the index in a job that compiles nothing. So it is where a list of requirements brings
+        torch to a job that only makes reports.
 
         A torch that is chosen for the CPU is taken as meant, unless a command that names the
         GPU, such as `pytest -m gpu`, has no other GPU code to run.
@@ -84,8 +86,11 @@ def _misfit(trace: Trace, kept: KeptTorch) -> Report | None:
     is_guess = flavour and not need.toolkit and need.backend is not Backend.XPU
     or_other = f", or that of the machine's {label}" if is_guess else ""
     is_alone = not package.index_url and install.requests == (request,) and request.name == "torch"
+    severity = (
+        Severity.WARNING if _is_chosen_for_cpu(kept) or request.indirect else severity_of(kept)
+    )
     return Report(
-        Severity.WARNING if _is_chosen_for_cpu(kept) or request.indirect else severity_of(kept),
+        Severity.NOTE if request.is_listed and _only_handles_data(trace, kept) else severity,
         f"this {label} job gets {source_of(kept)}",
         at=package.index_url or request.value,
         event=install,
@@ -99,6 +104,11 @@ def _misfit(trace: Trace, kept: KeptTorch) -> Report | None:
         suggestion=f"install torch first, with {option}{or_other}",
         fix=adding(install.verb, option) if flavour and is_alone else None,
     )
+
+
+def _only_handles_data(trace: Trace, kept: KeptTorch) -> bool:
+    """A job that makes reports installs the project's whole list of requirements."""
+    return not kept.user and any(run.only_handles_data for run in trace.after(kept.install, Run))
 
 
 def _lacks_torch(kept: KeptTorch) -> bool:

@@ -80,7 +80,9 @@ def _no_errexit(work: Work, span: Span) -> Cause:
         fix = program and Fix((Edit(program.after, " -e"),), safe=False)
         label = "a custom shell gets only the flags that it names"
         return Cause("its shell runs without -e", shell, label, "add -e to the shell", fix)
-    remedy = "start the script with set -e"
+    is_inline = any(caller.holds(span) for caller in work.site.callers[1:] if caller != span)
+    script = "the text that is given to this inner shell" if is_inline else "the script"
+    remedy = f"start {script} with set -e"
     fix = _after_shebang(span, _SHEBANG, "set -e")
     return Cause("its script runs without -e", span, "the script goes on after this", remedy, fix)
 

@@ -138,15 +138,19 @@ def _misnamed(read: UnsetRead) -> Reports:
         return  # it is set somewhere, if not on this leg
     start = read.span.start + read.span.text.find(name)
     span = Span(file, start, start + len(name))
+    is_readable = meant.isidentifier()  # a shell takes ${a-b} for $a with a default
+    is_in_a_glob = file.text.startswith("*", read.span.end)  # which then only matches more
     yield Report(
-        Severity.WARNING,
+        Severity.NOTE if is_in_a_glob else Severity.WARNING,
         f"{name} is read but never set, while {meant} is",
         at=read,
         event=read,
         related=[(made[meant].span, f"{meant} is set here")],
         consequence=f"unless something outside sets it, ${name} will be empty",
-        suggestion=f"read {meant}",
+        suggestion=f"read {meant}"
+        if is_readable
+        else f"rename {meant} to {name} wherever it is set",
         subject=name,
         on_any_leg=True,
-        fix=Fix((Edit(span, meant),), safe=False) if span.text == name else None,
+        fix=Fix((Edit(span, meant),), safe=False) if span.text == name and is_readable else None,
     )

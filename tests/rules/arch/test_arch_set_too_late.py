@@ -34,3 +34,19 @@ def test_left_alone():
     assert found(cmake(after=PLAIN)) == []
     build = image(cuda("12.6.3"), "cmake -B out -DCMAKE_CUDA_ARCHITECTURES=80")
     assert found(cmake(after=GUARDED), build) == []
+
+
+@pytest.mark.parametrize(("release", "expected"), [("12.6.3", "note"), ("13.0.1", "warning")])
+def test_a_list_that_is_the_compilers_own_default(release, expected):
+    project = cmake(after=CACHED.replace("80;90", "52"))
+    assert [one.severity for one in found(project, image(cuda(release), "cmake -B b"))] == [
+        expected
+    ]
+
+
+def test_an_undecided_arm_in_a_project_with_no_gpu_source():
+    part = f"if(EXISTS /opt/old)\nenable_language(CUDA)\n{GUARDED}endif()\n"
+    text = cmake("", after=part)["CMakeLists.txt"]
+    assert [one.severity for one in found({"CMakeLists.txt": text})] == ["warning"]
+    host_only = {"CMakeLists.txt": text.replace("scan.cu", "scan.cpp")}
+    assert [one.severity for one in found(host_only)] == ["note"]

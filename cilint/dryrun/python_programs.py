@@ -1,0 +1,28 @@
+"""What the text of a Python program, which is not followed, shows that it cannot do."""
+
+from __future__ import annotations
+
+import re
+import sys
+from functools import lru_cache
+
+from cilint.facts import programs
+
+_MAY_INSTALL = re.compile(r"subprocess|os\.system|\bpip\b|urlretrieve|runpy")
+_MAY_RUN_OTHERS = re.compile(r"ctypes|importlib|__import__|os\.(exec|popen|spawn)|exec\(|unittest")
+_IMPORT = re.compile(r"(?m)(?:^|[;:]) *(?:from +([\w.]+) +import\b|import +([\w., ]+))")
+
+
+@lru_cache(maxsize=64)  # the same long program is run by leg after leg
+def may_install(program: str) -> bool:
+    return bool(_MAY_INSTALL.search(program))
+
+
+@lru_cache(maxsize=64)
+def only_handles_data(program: str) -> bool:
+    """It imports libraries for tables and plots, and beside them only Python's own modules."""
+    if may_install(program) or _MAY_RUN_OTHERS.search(program):
+        return False
+    names = (name for found in _IMPORT.findall(program) for name in "".join(found).split(","))
+    others = {re.split("[. ]", name.strip())[0] for name in names} - sys.stdlib_module_names
+    return bool(others) and others <= programs.data_libraries()
