@@ -90,11 +90,6 @@ def driver_of_package(name: str) -> Backend | None:
     return Backend(row["backend"]) if row else None
 
 
-def is_driver_with_library(name: str) -> bool:
-    """Whether the package is the driver by name, and so the usual way to get its library."""
-    return bool(_driver(name).get("library"))
-
-
 def amdgpu_install_builds_driver(arguments: Iterable[str]) -> bool:
     row = _facts()["amdgpu_install"]
     return {*row["no_driver"], *row["no_install"]}.isdisjoint(arguments)

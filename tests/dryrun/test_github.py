@@ -229,6 +229,7 @@ def test_cpu_rows_are_sampled_but_a_row_that_turns_gpu_work_on_is_run():
         ("on: push\njobs:\n  a: [\n", 3, "stream"),
         ("on: push\njobs:\n  a:\n    runs-on: x\n    steps: make\n", 5, "must be a list"),
         ("on: push\njobs:\n  a: {runs-on: x}\n  a: {runs-on: y}\n", 4, "twice"),
+        ("on: push\nenv:\n  no_proxy: a\n  NO_PROXY: a\njobs: {}\n", 4, "takes no_proxy"),
         ("on: push\njobs:\n  a: {steps: []}\n", 3, "runs-on"),
         ("- a\n", 1, "must be a map"),
         ("", 1, "empty"),

@@ -1,8 +1,8 @@
-"""Findings whose weight depends on what a script imports, or on whether a part is built."""
+"""Findings whose weight or advice depends on the text of a script."""
 
 import pytest
 
-from gpu_projects import cmake, cuda, image
+from gpu_projects import cmake, cuda, edits, image
 from harness import findings, job
 from package_jobs import AMD, NVIDIA, gpu_job, severities
 
@@ -21,14 +21,6 @@ def test_a_script_that_is_named_for_the_gpu(imports, expected):
     workflow = gpu_job("pip install -r requirements.txt", "python gpu_timeline.py", on=AMD)
     files = {"requirements.txt": "torch==2.7.1\npandas\n", "gpu_timeline.py": imports}
     assert severities("torch-wrong-backend", workflow, files) == [expected]
-
-
-@pytest.mark.parametrize(("test", "expected"), [("EXISTS /opt/extra", "note"), ("TRUE", "error")])
-def test_a_host_compiler_for_a_part_that_may_not_be_built(test, expected):
-    project = cmake("", after=f"if({test})\nenable_language(CUDA)\nendif()\n")
-    install = "apt-get install -y g++-12"
-    build = image(cuda("11.8.0"), install, "cmake -B b -DCMAKE_CUDA_HOST_COMPILER=g++-12")
-    assert severities("host-compiler-unsupported", project, build) == [expected]
 
 
 @pytest.mark.parametrize(("ending", "expected"), [(".whl", "warning"), ("*", "note")])
@@ -50,3 +42,15 @@ def test_the_advice_names_the_shell_that_lacks_errexit(script, expected):
     files = {"ci/test.sh": "pytest a\npytest b\n"}
     [finding] = findings(job(script, on=NVIDIA), files, rule="gpu-failure-masked")
     assert finding.suggestion.startswith(f"start {expected}")
+
+
+def test_a_bound_is_mended_without_its_local_version():
+    [finding] = findings(job("pip install torch>=2.0.0+cu118", on=NVIDIA), rule="setting-mangled")
+    assert edits(finding) == [("torch>=2.0.0+cu118", '"torch>=2.0.0"')]
+
+
+@pytest.mark.parametrize(("mark", "count"), [("", 0), ("# ", 1)])
+def test_targets_that_a_cmake_project_puts_together(mark, count):
+    flags = mark + "list(APPEND flags -gencode arch=compute_${one},code=sm_${one})\n"
+    files = (cmake(after=flags), image(cuda("12.6.3"), "cmake -B b"))
+    assert len(findings(*files, rule="arch-list-missing")) == count

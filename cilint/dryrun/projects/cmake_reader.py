@@ -204,6 +204,8 @@ class Reader:
                 architectures.note_text(item.value.text)
                 if "-fsycl" in item.value.text:
                     self.backends.found.add((Backend.XPU, item.certain))
+        if self._mention(r"arch=compute_\$\{"):  # such flags are seldom followed as far as nvcc
+            architectures.chosen.add(Backend.CUDA)
         if self.interpreter.exhausted:
             architectures.chosen.update(VARIABLES)
         final = architectures.final(targets, self.targets.stray_properties)

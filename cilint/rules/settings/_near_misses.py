@@ -12,7 +12,7 @@ from cilint.model.wording import wording
 _LONGEST_LADDER = 80  # lines
 
 _OF_A_TOOLKIT = re.compile(
-    r"(?i)cuda|rocm|torch|toolkit|backend|oneapi|triton|\bcu\b|\bctk|gpu|runtime"
+    r"(?i)cuda|rocm|torch|toolkit|backend|oneapi|triton|\bcu(\b|_)|\bctk|gpu|runtime"
 )
 _VERSION = re.compile(r"(?:cu|cuda|rocm|v)?[-_]?([0-9]+(?:[._-][0-9]+)*)(\.?(?:dev|rc|a|b)[0-9]+)?")
 

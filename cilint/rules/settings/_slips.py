@@ -70,6 +70,7 @@ def _explained(slip: Slip) -> tuple[str, str, str]:
             f'"{text}"',
         )
     if slip.kind is SlipKind.BOUND:
+        text = re.sub(r"\+[\w.]+", "", text)  # pip refuses a local version in a bound
         writes = ">" in text and "<" not in text
         return (
             f"the shell reads the unquoted bound on {name} as a redirection",

@@ -35,7 +35,7 @@ from cilint.source.text import Edit
 
         A kernel driver on a hosted runner is a warning: there is no GPU to drive, and its build
         against the runner's kernel takes minutes and can fail. NVIDIA's is a note where it may be
-        there for `libcuda`: the job asks for it by name, names that library, or builds an image.
+        there for `libcuda`: the job names that library, or builds an image.
     """,
     example="""
         === .github/workflows/compile.yml
@@ -86,8 +86,7 @@ def _drivers(survey: Survey, trace: Trace) -> Reports:
         if not backend:
             continue
         report = _driver(install, name, *_without_driver(name))
-        is_named = any(repositories.is_driver_with_library(one.text) for _, one in names)
-        if backend is Backend.CUDA and (is_named or _may_need_library(survey, trace, install)):
+        if backend is Backend.CUDA and _may_need_library(survey, trace, install):
             consequence = "unless the job needs the driver's library, it is of no use there"
             report = report._replace(severity=Severity.NOTE, consequence=consequence, fix=None)
         yield report

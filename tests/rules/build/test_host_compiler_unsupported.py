@@ -113,7 +113,7 @@ def test_a_toolkit_from_a_runfile(start, options, expected):
         ("find_package(CUDA REQUIRED)\ncuda_add_library(a a.cu)", ["error"]),
         (
             "find_package(CUDAToolkit REQUIRED)\nif(EXISTS /x)\nenable_language(CUDA)\nendif()",
-            ["warning"],
+            ["note"],
         ),
     ],
 )

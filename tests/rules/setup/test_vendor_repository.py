@@ -37,7 +37,7 @@ def found(*steps, **options):
         (old_key("2004") + SOURCE.format("2004"), "7fa2af80", "error"),
         (old_key("1804") + SOURCE.format("1804"), "7fa2af80", "warning"),
         (old_key("2004") + "sudo dpkg -i cuda-repo-local.deb", "7fa2af80", "note"),
-        ("sudo apt-get install -y nvidia-driver-570", "nvidia-driver-570", "note"),
+        ("sudo apt-get install -y nvidia-driver-570", "nvidia-driver-570", "warning"),
         ("sudo apt-get install -y cuda-12-8\nls /usr/lib/libcuda.so.1", "cuda-12-8", "note"),
         (KEYRING.replace("1.1-1", "1.0-1"), "cuda-keyring_1.0-1_all.deb", "error"),
         (f"{KEYRING}sudo apt-get install -y cuda-nvcc-12-1", "12-1", "error"),
@@ -116,7 +116,9 @@ def test_toolkit_is_advised_with_a_release():
 
 def test_driver_that_was_asked_for_by_name():
     script = "dnf -y module install nvidia-driver:open-dkms\ndnf -y install cuda-runtime-12-8"
-    assert {one.severity for one in found(script, keys="container: fedora:41")} == {Severity.NOTE}
+    assert {one.severity for one in found(script, keys="container: fedora:41")} == {
+        Severity.WARNING
+    }
 
 
 def test_driver_in_an_image_that_runs_elsewhere():

@@ -46,11 +46,12 @@ def _document(repository: Repository, path: str, what: str) -> yaml.Mapping | No
         raise InvalidFile("it holds a second YAML document", first_line(documents[1]))
     root = _mapping(documents[0], what)
     for node in yaml.walk(root):
-        seen = set()
+        seen: dict[str, str] = {}
         for key, _ in node.pairs if isinstance(node, yaml.Mapping) else ():
-            if key.text in seen:
-                raise InvalidFile(f"the key {key.text} is there twice", key.span)
-            seen.add(key.text)
+            if earlier := seen.get(key.text.lower()):
+                how = "" if earlier == key.text else f", as GitHub takes {earlier} for the same"
+                raise InvalidFile(f"the key {key.text} is there twice{how}", key.span)
+            seen[key.text.lower()] = key.text
     return root
 
 
