@@ -1,4 +1,4 @@
-"""What the text of a Python program, which is not followed, shows that it cannot do."""
+"""What the text of a Python program, which is not followed, shows that it may do."""
 
 from __future__ import annotations
 
@@ -10,12 +10,18 @@ from cilint.facts import programs
 
 _MAY_INSTALL = re.compile(r"subprocess|os\.system|\bpip\b|urlretrieve|runpy")
 _MAY_RUN_OTHERS = re.compile(r"ctypes|importlib|__import__|os\.(exec|popen|spawn)|exec\(|unittest")
+_WRITES = re.compile(r"""write_text|\.write(lines)?\(|inplace=True|["']w["']""")
 _IMPORT = re.compile(r"(?m)(?:^|[;:]) *(?:from +([\w.]+) +import\b|import +([\w., ]+))")
 
 
 @lru_cache(maxsize=64)  # the same long program is run by leg after leg
 def may_install(program: str) -> bool:
     return bool(_MAY_INSTALL.search(program))
+
+
+def may_write(program: str, names: tuple[str, ...]) -> bool:
+    """Whether it writes files, and names one of these."""
+    return any(name in program for name in names) and bool(_WRITES.search(program))
 
 
 @lru_cache(maxsize=64)

@@ -72,10 +72,18 @@ def served_a_command(trace: Trace, setting: Setting) -> bool:
         else:
             could_care = isinstance(event, Work | Gap)
         if could_care and any(
-            one.span == setting.span for one in event.scene.settings(setting.name)
+            _is_or_repeats(one, setting) for one in event.scene.settings(setting.name)
         ):
             return True
     return False
+
+
+def _is_or_repeats(seen: Setting, setting: Setting) -> bool:
+    """A later command of the same file may be given it once more, as a prefix."""
+    if seen.span == setting.span:
+        return True
+    is_later = seen.span and setting.span and setting.span.through(seen.span) != setting.span
+    return bool(is_later) and seen.scope is Scope.COMMAND and seen.text == setting.text
 
 
 def is_put_to_use(lost: Lost, event: Event) -> bool:

@@ -47,8 +47,13 @@ def targets_of(work: Build | Compile) -> list[TargetList]:
     lists += [*_behind_switches(work), *_in_own_flags(work)]
     lists = [one for one in lists if work.backend in (None, one.backend)]
     if work.project.edited:
-        lists = [one._replace(certain=False) for one in lists if one.setting]
+        given = (one for one in lists if one.setting and not _is_in_project_file(one))
+        lists = [one._replace(certain=False) for one in given]
     return lists + _given(work, grammars()["llvm-offload"])  # which serves both vendors
+
+
+def _is_in_project_file(listed: TargetList) -> bool:
+    return any(span.path.endswith("pyproject.toml") for span in listed.value.spans)
 
 
 def _of_compiler(call: Compile) -> Iterator[TargetList]:

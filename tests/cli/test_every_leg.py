@@ -26,3 +26,10 @@ def test_a_test_that_only_a_skipped_leg_meets_is_not_dead(run, tmp_path):
     step = "- if: matrix.python == 'b' && matrix.cuda == '12.2.0'\n  run: make docs"
     write(tmp_path, job(LONG, step, keys=f"strategy: {{matrix: {{include: {rows}}}}}"))
     assert run("check", "--select", "dead-condition").code == 0
+
+
+def test_a_selector_that_no_leg_meets_is_dead_though_legs_are_skipped(run, tmp_path):
+    keys = "strategy: {matrix: {cuda: [12.6.3], publish: [12.4.1], python: [a, b]}}"
+    step = "- if: matrix.cuda == matrix.publish\n  run: make upload"
+    write(tmp_path, job(LONG, step, keys=keys))
+    assert run("check", "--select", "dead-condition").code == 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu_projects import cmake, cuda, edits, image
+from gpu_projects import EXTENSION, PIP, TORCH, cmake, cuda, edits, image
 from harness import findings, job
 from package_jobs import AMD, NVIDIA, gpu_job, severities
 
@@ -54,3 +54,44 @@ def test_targets_that_a_cmake_project_puts_together(mark, count):
     flags = mark + "list(APPEND flags -gencode arch=compute_${one},code=sm_${one})\n"
     files = (cmake(after=flags), image(cuda("12.6.3"), "cmake -B b"))
     assert len(findings(*files, rule="arch-list-missing")) == count
+
+
+def test_the_advice_inside_double_quotes_has_single_ones():
+    step = 'docker run --gpus all ours bash -c "pip install triton>=3.4"'
+    [finding] = findings(job(step, on=NVIDIA), rule="setting-mangled")
+    assert finding.suggestion == "write 'triton>=3.4'"
+
+
+def test_pipefail_is_not_switched_on_before_head():
+    [finding] = findings(job("pytest tests | head -50", on=NVIDIA), rule="gpu-failure-masked")
+    assert (finding.suggestion.partition(",")[0], finding.fix) == (
+        "use tail in place of head",
+        None,
+    )
+
+
+@pytest.mark.parametrize(("call", "count"), [("write_text", 0), ("name.count", 1)])
+def test_a_program_that_rewrites_the_projects_targets(call, count):
+    project = """
+        === pyproject.toml
+        [build-system]
+        requires = ["scikit-build-core"]
+        build-backend = "scikit_build_core.build"
+        [tool.scikit-build.cmake.define]
+        CMAKE_CUDA_ARCHITECTURES = "native"
+    """
+    program = f'path = Path("pyproject.toml")\npath.{call}(with_cuda_targets(path))\n'
+    build = image(cuda("12.6.3"), "python retarget.py", "pip install -v .")
+    found = findings(project, cmake(), build, {"retarget.py": program}, rule="arch-list-missing")
+    assert len(found) == count
+
+
+@pytest.mark.parametrize(("prefix", "count"), [("TORCH_CUDA_ARCH_LIST=9.0 ", 0), ("", 1)])
+def test_an_export_that_its_own_build_repeats_is_not_lost(prefix, count):
+    first = f"export TORCH_CUDA_ARCH_LIST=9.0 && {(prefix and prefix + PIP) or 'true'}"
+    assert len(findings(EXTENSION, image(TORCH, first, PIP), rule="setting-lost")) == count
+
+
+def test_the_targets_of_a_fork_of_rocm_are_unknown():
+    files = image("ours/base", "hipcc --offload-arch=gfx928 --offload-arch=gfx924 a.hip")
+    assert [one.span.text for one in findings(files, rule="arch-unsupported")] == ["gfx924"]

@@ -4,25 +4,34 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from cilint.dryrun.python_programs import may_write
 from cilint.facts import flag_patterns
 from cilint.model.files import REMOVED, Content, Tree
+from cilint.model.value import Value
 
 if TYPE_CHECKING:
     from cilint.dryrun.host import Host
 
 _BUILD_FILES = ("setup.py", "pyproject.toml", "CMakeLists.txt", ".cmake")
 _PATCHED = "patched "
+_REWRITTEN = "build files rewritten"
 
 
 def note_patch(host: Host, folder: str) -> None:
     host.share(_PATCHED + host.files.absolute(folder), True)
 
 
+def note_program(host: Host, source: Value) -> None:
+    """A Python program is not followed, but its text shows whether it may change them."""
+    if may_write(source.text, _BUILD_FILES) and flag_patterns.speaks_of_gpus(source.text):
+        host.share(_REWRITTEN, True)
+
+
 def is_edited(host: Host, root: str) -> bool:
     """Whether what its files say of GPUs may no longer hold."""
     below = f"{root}/"
     patched = (f"{key[len(_PATCHED) :]}/" for key in host.state.shared if key.startswith(_PATCHED))
-    if any(folder.startswith(below) for folder in patched):
+    if _REWRITTEN in host.state.shared or any(folder.startswith(below) for folder in patched):
         return True
     tree = host.files.entry(root)
     for path, entry in host.state.files.items():

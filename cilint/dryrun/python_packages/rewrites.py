@@ -7,21 +7,21 @@ import re
 from collections.abc import Sequence
 
 from cilint.dryrun.host import Host
+from cilint.dryrun.python_programs import may_write
 from cilint.model.files import Tree
 from cilint.model.value import Value
 
 _KEY = "requirements rewritten"
-_NAMES_THEM = re.compile(r"requirements|constraints|pyproject\.toml")
+_NAMES = ("requirements", "constraints", "pyproject.toml")
 _PATCHES_THEM = re.compile(
     r"(?m)^\+\+\+ \S*(\.txt|\.in|\.toml|setup\.py|setup\.cfg)\b(?<!CMakeLists.txt)"
 )
-_WRITES = re.compile(r"""write_text|\.write(lines)?\(|inplace=True|["']w["']""")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def note_program(host: Host, source: Value) -> None:
     """A Python program is not followed, but its text shows whether it may rewrite them."""
-    if _NAMES_THEM.search(source.text) and _WRITES.search(source.text):
+    if may_write(source.text, _NAMES):
         host.share(_KEY, True)
 
 

@@ -9,6 +9,7 @@ from cilint.dryrun import builds, python_programs, software
 from cilint.dryrun.arguments import Arguments, Syntax
 from cilint.dryrun.host import INSTALLS, Call, Host
 from cilint.dryrun.programs import delegate, print_unknown
+from cilint.dryrun.projects import edits
 from cilint.dryrun.python_packages import environments, rewrites
 from cilint.dryrun.python_packages.configuration import Configuration
 from cilint.dryrun.python_packages.install import installed_from
@@ -83,6 +84,7 @@ def _effects(host: Host, what: str, source: Value | None) -> None:
     if source:
         host.may_have_written(source)
         rewrites.note_program(host, source)
+        edits.note_program(host, source)
 
 
 def _setup(host: Host, call: Call, folder: str, args: list[Value]) -> None:

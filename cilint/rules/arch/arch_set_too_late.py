@@ -12,6 +12,8 @@ from cilint.readings.toolkits import compiling_toolkit
 from cilint.rules import survey_rule
 from cilint.source.text import Edit, Span
 
+_DRIVERS = (".py", ".rs", ".go", ".js", ".ts", ".jl", ".toml", ".nix", ".gradle", "Presets.json")
+
 
 @survey_rule(
     summary="A CMake default for the GPU targets comes too late to apply",
@@ -21,8 +23,9 @@ from cilint.source.text import Edit, Span
         nothing, so the build holds one old target instead of those listed. `find_package(hip)`
         reads `GPU_TARGETS` once, and no later `set()` reaches it.
 
-        It is a note where the list is only nvcc's own default, and where it is not sure to be
-        reached and no GPU source is in sight.
+        It is a note where the list is only nvcc's own default, where it is not sure to be
+        reached and no GPU source is in sight, and where a program of the repository, such as a
+        Cargo build script, may give the targets.
 
         Left alone: a plain `set()` of the CUDA targets, and builds that are given their targets
         with `-D`.
@@ -47,7 +50,11 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
             is_told = build.defines_known or trace.leg.system == "lone"
             if build.configures and build.project.cmake and is_told and not build.project.edited:
                 for late in build.project.cmake.late_defaults:
-                    yield trace, _report(build, late)
+                    is_idle = _may_change_nothing(build, late) or _may_be_given(survey, trace, late)
+                    yield (
+                        trace,
+                        _report(build, late, Severity.NOTE if is_idle else Severity.WARNING),
+                    )
 
 
 def _may_change_nothing(build: Build, late: LateDefault) -> bool:
@@ -57,11 +64,17 @@ def _may_change_nothing(build: Build, late: LateDefault) -> bool:
     return f"sm_{late.value.text}" in cuda.default_targets(toolkit and toolkit.version)
 
 
-def _report(build: Build, late: LateDefault) -> Report:
+def _may_be_given(survey: Survey, trace: Trace, late: LateDefault) -> bool:
+    """A project that no pipeline is seen to configure may have a program that does."""
+    places = survey.mentions(late.variable) if trace.leg.system == "lone" else ()
+    return any(span.path.endswith(_DRIVERS) for span in places)
+
+
+def _report(build: Build, late: LateDefault, severity: Severity) -> Report:
     call = f"{late.filler}()"
     effect = "is never reached" if late.guard else "has no effect"
     return Report(
-        Severity.NOTE if _may_change_nothing(build, late) else Severity.WARNING,
+        severity,
         f"this default for {late.variable} {effect}",
         at=late.span,
         event=build,

@@ -13,6 +13,8 @@ from cilint.rules.arch._lists import Use, in_words, uses
 from cilint.rules.arch._refusals import Refusal, refusals_of
 from cilint.source.text import Edit
 
+MOST_ADVISED = 3  # of the targets of one list
+
 
 @survey_rule(
     summary="This CUDA, ROCm or torch release cannot build a GPU target",
@@ -74,7 +76,7 @@ def _report(use: Use, refusals: list[Refusal]) -> Report:
         label=first.label,
         related=[(first.origin, f"{first.refuser} on this leg"), *use.evidence],
         consequence=use.assuming(first.consequence),
-        suggestion=first.suggestion,
+        suggestion="; ".join(dict.fromkeys(one.suggestion for one in alike[:MOST_ADVISED])),
         subject=names[0],
         on_any_leg=not first.refuser,
         fix=_without(use.listed, [one.item for one in refusals]) if first.refuser else None,

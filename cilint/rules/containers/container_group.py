@@ -20,7 +20,8 @@ from cilint.source.text import Edit
     summary="A container's user is not in the group that owns the GPU",
     why="""
         Current hosts give `/dev/kfd` and the render nodes to the group `render`. A user other
-        than root who is not in it sees no AMD GPU, and `video` is not enough.
+        than root who is not in it sees no AMD GPU, and `video` is not enough. That is a note for an
+        unknown image, which may not use the device at all.
 
         Docker looks the name after `--group-add` up in the image, not on the host. Plain Debian,
         Ubuntu and Python images have no `render` group, so the container does not start. Pass the
@@ -60,7 +61,7 @@ def _not_in_group(start: Started, run: Run, number: str) -> Report:
     is_shell = start.is_command
     option = f"--group-add {number if is_shell else 'GID'}"
     return Report(
-        Severity.WARNING,
+        Severity.WARNING if start.container.image.family else Severity.NOTE,
         f"the container's user is not in the {amd.group} group, which owns {node}",
         at=start.place,
         event=run,

@@ -100,6 +100,8 @@ def _pipe(work: Work, span: Span) -> Cause:
         elif step.span.path.startswith(".github/"):
             remedy = "give the step shell: bash, which turns pipefail on"
             fix = _name_the_shell(step.span)
+    if re.match(r"head\b", span.text):  # it stops reading, which pipefail takes for a failure
+        remedy, fix = f"use tail in place of head, and {remedy}", None
     return Cause("it is piped, and pipefail is off", span, "only this status counts", remedy, fix)
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from cilint.facts import local
 from cilint.model.events.settings import Comparison
-from cilint.model.trace import Trace
+from cilint.model.trace import Leg, Trace
+from cilint.model.value import Value
 from cilint.model.wording import wording
 
 _LONGEST_LADDER = 80  # lines
@@ -36,15 +38,27 @@ def is_meant(trace: Trace, comparison: Comparison) -> bool:
     return not is_served and _concerns_a_toolkit(trace, comparison)
 
 
-def _concerns_a_toolkit(trace: Trace, comparison: Comparison) -> bool:
-    """By the subject's axis, the variables that carried it, or else the words round the test."""
-    subject = comparison.subject
-    axes = [
+def may_be_met_by(skipped: Sequence[Leg], trace: Trace, comparison: Comparison) -> bool:
+    """Whether a leg of the same job that was not run has the wanted value on the tested axis."""
+    rows = [leg.matrix for leg in skipped if leg.span == trace.leg.span]
+    values = (
+        row[axis] for axis in _axes_of(trace, comparison.subject) for row in rows if axis in row
+    )
+    return any(value.text == comparison.against.text for value in values)
+
+
+def _axes_of(trace: Trace, subject: Value) -> list[str]:
+    return [
         axis
         for axis, value in trace.leg.matrix.items()
         if value.span and subject.span and value.span.holds(subject.span)
     ]
-    names = [*axes, *(hop.text for hop in subject.route)]
+
+
+def _concerns_a_toolkit(trace: Trace, comparison: Comparison) -> bool:
+    """By the subject's axis, the variables that carried it, or else the words round the test."""
+    subject = comparison.subject
+    names = [*_axes_of(trace, subject), *(hop.text for hop in subject.route)]
     if not names:
         written = wording(comparison.span.file)
         names = [f"{written.key_of(comparison.span)} {written.line_round(comparison.span)}"]

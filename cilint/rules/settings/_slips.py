@@ -22,11 +22,19 @@ def report(slip: Slip) -> Report:
         if slip.text.span and not slip.span.holds(slip.text.span)
         else [],
         consequence=consequence,
-        suggestion=f"write {mended}" if slip.text.literal_span else "put it in quotes",
+        suggestion=f"write {_as_typed(slip, mended)}"
+        if slip.text.literal_span
+        else "put it in quotes",
         subject=slip.name,
         on_any_leg=not slip.text.assumed,
         fix=_fix(slip, mended),
     )
+
+
+def _as_typed(slip: Slip, mended: str) -> str:
+    """The text of `bash -c "..."` is already in double quotes."""
+    is_inner = any(at.holds(slip.span) and '-c "' in at.text for at in slip.site.callers[1:])
+    return f"'{mended[1:-1]}'" if is_inner and re.fullmatch(r'"[^"$]*"', mended) else mended
 
 
 def _severity(slip: Slip) -> Severity:

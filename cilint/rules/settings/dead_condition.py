@@ -6,7 +6,7 @@ from cilint.model.events.settings import Comparison
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.trace import Survey, Trace
 from cilint.rules import survey_rule
-from cilint.rules.settings._near_misses import is_meant, lacks_dollar
+from cilint.rules.settings._near_misses import is_meant, lacks_dollar, may_be_met_by
 from cilint.source.text import Edit, Span
 
 Seen = list[tuple[Trace, Comparison]]
@@ -50,18 +50,16 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
     for trace in survey.traces:
         for comparison in trace.all(Comparison):
             tests.setdefault(comparison.span, []).append((trace, comparison))
-    skipped = (trace.leg for trace in survey.traces if trace.like)
-    untried = {(leg.span, value.text) for leg in skipped for value in leg.matrix.values()}
+    skipped = [trace.leg for trace in survey.traces if trace.like]
     for seen in tests.values():
-        if any(
-            one.met is not False or (trace.leg.span, one.against.text) in untried
-            for trace, one in seen
-        ):
+        if any(comparison.met is not False for _, comparison in seen):
             continue
         if lacks_dollar(seen[0][1]):
             yield seen[0][0], _constant(seen[0][1])
             continue
         near = [pair for pair in seen if pair[0].is_gpu and is_meant(*pair)]
+        if any(may_be_met_by(skipped, *pair) for pair in near):
+            continue
         spellings = {comparison.subject.text for _, comparison in near}
         yield from ((trace, _dead(one, len(spellings) == 1)) for trace, one in near)
         if len(spellings) == 1:

@@ -50,7 +50,7 @@ def check(trace: Trace) -> Reports:
                 at=sourced,
                 event=sourced,
                 label="it reads variables that may be unset",
-                consequence=f"where {variable} is unset, the shell stops at an unbound variable",
+                consequence=f"where {variable} is unset, the shell stops, even before an || true",
                 suggestion="put set +u before it, and set -u after",
                 subject="nounset",
                 on_any_leg=True,

@@ -104,8 +104,10 @@ def _without_driver(name: Value) -> tuple[str, Edit | None]:
         return "install cuda-toolkit-X-Y for the release you need, which has no driver", None
     if stem := name.search(r"^cuda(?=-[0-9])"):
         toolkit, span = name.text.replace("cuda", "cuda-toolkit", 1), stem.literal_span
-        return f"install {toolkit}, which has no driver", span and Edit(span.after, "-toolkit")
-    return "install only the libraries that the job needs", None
+        return f"add -toolkit to the name: {toolkit} has no driver", span and Edit(
+            span.after, "-toolkit"
+        )
+    return f"drop {name}, and install only the libraries that the job needs", None
 
 
 def _driver(event: Event, word: Value, suggestion: str, edit: Edit | None) -> Report:
@@ -116,7 +118,8 @@ def _driver(event: Event, word: Value, suggestion: str, edit: Edit | None) -> Re
         event=event,
         label="includes the driver",
         related=[(event.machine.label_span, "a hosted runner")],
-        consequence="the driver is of no use there, and its build against the kernel can fail",
+        consequence="the driver is of no use there, and costs time and disk"
+        + ("" if event.machine.container else "; its build against the kernel can fail"),
         suggestion=suggestion,
         subject="driver",
         fix=edit and Fix((edit,), safe=False),

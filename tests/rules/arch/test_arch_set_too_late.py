@@ -50,3 +50,9 @@ def test_an_undecided_arm_in_a_project_with_no_gpu_source():
     assert [one.severity for one in found({"CMakeLists.txt": text})] == ["warning"]
     host_only = {"CMakeLists.txt": text.replace("scan.cu", "scan.cpp")}
     assert [one.severity for one in found(host_only)] == ["note"]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("build/main.rs", "note"), ("a.md", "warning")])
+def test_a_program_may_give_the_targets(name, expected):
+    caller = {name: 'config.define("CMAKE_CUDA_ARCHITECTURES", targets);'}
+    assert [one.severity for one in found(cmake(after=GUARDED), caller)] == [expected]
