@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from cilint.model.trace import Leg
+from cilint.source.repository import Repository
 
 MOST_WORK = 500_000  # for each leg
 MOST_PIPELINE_WORK = 1_500_000  # for all the legs that one file starts
@@ -32,6 +33,7 @@ class Ledger:
         self._by_pipeline: Counter[str] = Counter()
         self._runaways: set[str] = set()
         self._total = 0
+        self.reading = 0  # of build files, since the last leg finished
 
     def budget_for(self, leg: Leg) -> Budget:
         if leg.title in self._runaways:  # the job's other legs would go the same way
@@ -51,7 +53,13 @@ class Ledger:
         return min(Budget(), of_pipeline, of_repository)
 
     def enter(self, leg: Leg, work: int) -> None:
-        self._by_pipeline[leg.path] += work
-        self._total += work
+        self._by_pipeline[leg.path] += work + self.reading
+        self._total += work + self.reading
+        self.reading = 0
         if work > MOST_WORK:
             self._runaways.add(leg.title)
+
+
+def charge_reading(repository: Repository, work: int) -> None:
+    """Legs share a reading of a Makefile or a CMake project, so it counts for no one leg."""
+    repository.derive(Ledger, Ledger).reading += work

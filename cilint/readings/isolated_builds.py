@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from cilint.facts import installers, projects, torch, torch_indexes
@@ -24,6 +25,8 @@ from cilint.readings.torch_installs import (
     toolkit_of,
 )
 
+_COMMIT = re.compile("[0-9a-f]{7,40}")
+
 
 class Unmet(NamedTuple):
     """A module that a setup.py imports, and that its isolated build lacks."""
@@ -31,7 +34,7 @@ class Unmet(NamedTuple):
     module: str
     origin: Place
     assumption: str = ""
-    is_likely: bool = True  # False if it turns on what a runner or an image comes with
+    is_likely: bool = True  # False if it turns on what a machine comes with, or a commit's age
 
 
 def stops_in_isolation(trace: Trace, build: Build) -> bool:
@@ -95,7 +98,8 @@ def _by_facts(isolated: BuildIsolated, known: KnownProject) -> Unmet | None:
         return None
     is_sure = known.lacks_pyproject and not project.inside
     revision = "that this revision does not list it as a build requirement"
-    return Unmet("torch", project.origin, "" if is_sure else revision)
+    is_undated = isolated.ref and not project.version and _COMMIT.fullmatch(isolated.ref.text)
+    return Unmet("torch", project.origin, "" if is_sure else revision, is_sure or not is_undated)
 
 
 def requirement_for(isolated: BuildIsolated, module: str) -> Request | None:

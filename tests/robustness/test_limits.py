@@ -225,6 +225,14 @@ def test_the_pipelines_of_a_repository_share_a_budget(tmp_path, monkeypatch):
     ]
 
 
+def test_the_reading_of_a_makefile_counts_as_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "MOST_PIPELINE_WORK", 5000)
+    workflow = job("make A=${{ matrix.cuda }}", keys="strategy: {matrix: {cuda: [a, b, c]}}")
+    makefile = {"Makefile": "B := $(A)\n" * 2000 + "all:\n\tnvcc $(B).cu\n"}
+    limits = cilint.check(write(tmp_path, workflow, makefile)).summary.limits
+    assert [one.message for one in limits] == ["the pipeline goes past the work limit of 5000"]
+
+
 def test_the_page_states_each_limit():
     page = (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8")
     stated = set(re.findall(r"\d+", page.replace(",", "")))

@@ -95,3 +95,16 @@ def test_an_export_that_its_own_build_repeats_is_not_lost(prefix, count):
 def test_the_targets_of_a_fork_of_rocm_are_unknown():
     files = image("ours/base", "hipcc --offload-arch=gfx928 --offload-arch=gfx924 a.hip")
     assert [one.span.text for one in findings(files, rule="arch-unsupported")] == ["gfx924"]
+
+
+@pytest.mark.parametrize("ending", ["exit $?", "exit $(shell cat code)"])
+def test_a_recipe_that_exits_after_a_failure_masks_nothing(ending):
+    files = {"Makefile": f"check:\n\tpytest tests || {ending}\n\techo done\n"}
+    assert findings(job("make", on=NVIDIA), files, rule="gpu-failure-masked") == []
+
+
+@pytest.mark.parametrize(("option", "count"), [("-c", 0), ("-r", 1)])
+def test_a_constraint_on_the_torch_of_an_unknown_image(option, count):
+    files = image("ours/base", f"pip install {option} pins.txt torch")
+    pins = {"pins.txt": "torch==2.7.1+rocm6.3\n"}
+    assert len(findings(files, pins, rule="wheel-unavailable")) == count

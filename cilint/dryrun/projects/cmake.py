@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
+from cilint.dryrun.budget import charge_reading
 from cilint.dryrun.projects.cmake_reader import Reader
 from cilint.dryrun.projects.cmake_state import Variables, unknown
 from cilint.dryrun.projects.memo import remembered
@@ -40,6 +41,7 @@ def read_cmake_project(
             project = Reader(repository, variables).read(folder)
         except RecursionError:
             project = CMakeProject(folder, complete=False)
+        charge_reading(repository, variables.work * 2)
         return project, variables.work > LARGE_WORK
 
     key = ("cmake-project", folder)

@@ -177,8 +177,13 @@ class Architectures:
 
     def late_defaults(self) -> tuple[LateDefault, ...]:
         """Those after which the project does not choose the targets in some other way."""
-        kept = {late.span: late for late in self._late}.values()
-        return tuple(late for late in kept if _BACKEND_OF[late.variable] not in self.chosen)
+        # The arms of one ladder of defaults are one mistake.
+        kept: dict[tuple[str, Span], LateDefault] = {}
+        for late in sorted(self._late, key=lambda late: not late.certain):
+            kept.setdefault((late.variable, late.filled_by), late)
+        return tuple(
+            late for late in kept.values() if _BACKEND_OF[late.variable] not in self.chosen
+        )
 
 
 def _whole_block(guard: Span, command: Span) -> Span | None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from cilint.dryrun.budget import charge_reading
 from cilint.dryrun.projects.files import COMPILED, find_files, inside
 from cilint.dryrun.projects.make_variables import Variable, Variables, split_arguments, stem
 from cilint.dryrun.projects.memo import remembered
@@ -20,6 +21,7 @@ from cilint.syntax.makefile import Statement, parse_makefile
 MOST_FILES = 32
 MOST_LINES = 300
 MOST_TARGETS = 2000
+EXPANSION_WORK = 3
 LONGEST_CHAIN = 40
 
 _SHELL_LINE = re.compile(r"(?>[^\\\n]++|\\.?)++", re.S)
@@ -57,7 +59,9 @@ def recipe_for(
     def compute(override: Environment, variable: Environment) -> Recipe | None:
         make = _Make(repository, home, variable)
         given = {name: override(name) or EMPTY for name in overrides}
-        return make.recipe(path, targets, given)
+        recipe = make.recipe(path, targets, given)
+        charge_reading(repository, make.variables.expansions * EXPANSION_WORK)
+        return recipe
 
     key = ("recipe", path, home, tuple(targets), tuple(overrides))
     return remembered(repository, key, (overrides.get, environment), compute)
@@ -281,6 +285,7 @@ class _Make:
     def _run(self, target: str, needed: list[str], rule: _Rule) -> None:
         texts = {"@": target, "<": "".join(needed[:1]), "^": " ".join(needed), "*": rule.stem}
         texts |= {"@D": posixpath.dirname(target) or ".", "@F": posixpath.basename(target)}
+        texts |= {"?": texts["^"]}  # in a fresh checkout, all that it needs is newer
         automatic = {name: Value.of(text) for name, text in texts.items()}
         lines = []
         for written in rule.lines:

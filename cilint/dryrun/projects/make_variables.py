@@ -107,7 +107,7 @@ class Variables:
         self.environment = environment
         self.wildcard = wildcard
         self.open = False  # a line that was not followed may have set any variable
-        self._left = MOST_EXPANSIONS
+        self.expansions = 0
         self._active: list[str] = []
 
     def find(self, name: str) -> Variable | None:
@@ -156,8 +156,8 @@ class Variables:
         text, parts, start, size = value.text, [], 0, 0
         while 0 <= (dollar := text.find("$", start)) < len(text) - 1:
             end = _reference_end(text, dollar)
-            self._left -= 1
-            if self._left < 0 or size > LONGEST_VALUE or end is None:
+            self.expansions += 1
+            if self.expansions > MOST_EXPANSIONS or size > LONGEST_VALUE or end is None:
                 return Value.unknown("$(...)", value.span)
             parts.append(value[start:dollar])
             if text[dollar + 1] == "$":
@@ -170,7 +170,7 @@ class Variables:
                     found.via(whole.span) if found else Value.unknown(whole.text, whole.span)
                 )
                 size += len(parts[-1].text)
-                self._left -= len(parts[-1].pieces) // 8
+                self.expansions += len(parts[-1].pieces) // 8
             start = end
         return _bounded(Value.concat([*parts, value[start:]]))
 

@@ -8,6 +8,7 @@ from functools import partial
 from cilint.dryrun import builds
 from cilint.dryrun.arguments import Syntax
 from cilint.dryrun.failure import Cover
+from cilint.dryrun.flow import Frame
 from cilint.dryrun.host import INSTALLS, Call, Host
 from cilint.dryrun.programs import print_unknown
 from cilint.dryrun.projects.make import recipe_for
@@ -114,12 +115,19 @@ def _follow(host: Host, recipe: Recipe) -> None:
     invocation = invocation_of(
         [Value.of(word) for word in (*recipe.shell.split(), *recipe.shell_flags)]
     )
-    for line in recipe.lines:
-        run = partial(host.shell.run_script, line.text, invocation)
-        if line.ignores_errors:
-            host.watch.covered(Cover.IGNORED, line.text.span, run)
-            host.state.status = 0
-        else:
-            run()
-            if isinstance(host.state.status, int) and host.state.status:
-                return
+    frame = Frame()
+
+    def stop() -> None:
+        raise host.leave(frame, host.state.status)
+
+    def run_lines() -> None:
+        for line in recipe.lines:
+            run = partial(host.shell.run_script, line.text, invocation)
+            if line.ignores_errors:
+                host.watch.covered(Cover.IGNORED, line.text.span, run)
+                host.state.status = 0
+            else:
+                run()
+                host.on_status(None, stop)
+
+    host.within(frame, run_lines)

@@ -146,6 +146,8 @@ def _index_not_searched(
     """A version such as +cu124 exists, but only on its own index."""
     if not (choice.sure or install.machine.container or install.machine.labels):
         return None  # a script whose caller is unknown
+    if request.constraint and not choice.sure:
+        return None  # it holds on to the build that the image came with
     option, fix = f"--extra-index-url {torch_indexes.url_of(local)}", None
     if not any(index.flavour == local for _, index in pytorch_indexes(choice.indexes)):
         remedy, fix = f"add {option}", _adding_index(install, request, option)

@@ -56,3 +56,8 @@ def test_an_undecided_arm_in_a_project_with_no_gpu_source():
 def test_a_program_may_give_the_targets(name, expected):
     caller = {name: 'config.define("CMAKE_CUDA_ARCHITECTURES", targets);'}
     assert [one.severity for one in found(cmake(after=GUARDED), caller)] == [expected]
+
+
+def test_a_ladder_of_defaults_is_one_finding():
+    ladder = f"if(EXISTS /new)\n{GUARDED}else()\n{GUARDED}endif()\n"
+    assert [one.line for one in found(cmake(after=ladder))] == [5]

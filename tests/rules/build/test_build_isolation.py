@@ -113,7 +113,7 @@ def test_venv_starts_with_the_pip_of_the_image(option, expected):
         ("git clone {url} && pip install ./apex", ["warning"]),
         ("git clone {url} && cd apex && git checkout 0a1b2c3 && pip install .", []),
         ("pip install git+{url}@0a1b2c3", []),
-        ("pip install -U pip && pip install git+{url}@0a1b2c3", ["warning"]),
+        ("pip install -U pip && pip install git+{url}@0a1b2c3", ["note"]),
     ],
 )
 def test_old_revision_under_an_old_pip_is_not_isolated(command, expected):
