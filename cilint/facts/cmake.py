@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from cilint.facts.release_ranges import covered_series, in_range, release
-from cilint.facts.tables import table
+from cilint.facts.tables import fields, table
 from cilint.model.version import Version
 
 Feature = Literal[
@@ -20,7 +21,22 @@ Feature = Literal[
     "list-validation",  # enabling CUDA checks the form of CMAKE_CUDA_ARCHITECTURES
 ]
 
+LINKER_TYPE: Feature = "CMAKE_LINKER_TYPE"
+
 _ANY_PATCH = (0, 999)
+
+
+class Names(NamedTuple):
+    separable: str  # the property that makes a target's device code relocatable
+    architectures: str  # the property that holds a target's list for CUDA
+    toolset: str
+    hip_compiler: str  # a part of each setting that names or describes HIP's compiler
+    hip_variable: str  # the variable that names it
+
+
+@cache
+def names() -> Names:
+    return Names(**fields(table("cmake")["names"]))
 
 
 def first_release(feature: Feature) -> Version:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cilint.facts.tables import table
+from cilint.facts.tables import fields, table
 from cilint.model.machine import Backend
 from cilint.model.version import Version, dotted, parse_version
 
@@ -38,7 +38,8 @@ class CudaDriver(NamedTuple):
 
 @cache
 def vendors() -> dict[Backend, Vendor]:
-    return {Backend(row["backend"]): Vendor(**_fields(row)) for row in table("devices")["vendors"]}
+    rows = table("devices")["vendors"]
+    return {Backend(row["backend"]): Vendor(**fields(row, "backend")) for row in rows}
 
 
 def needs_driver(program: str) -> bool:
@@ -50,12 +51,12 @@ def masks() -> list[str]:
 
 
 def shared_memory() -> SharedMemory:
-    return SharedMemory(**_fields(table("devices")["shared_memory"]))
+    return SharedMemory(**fields(table("devices")["shared_memory"]))
 
 
 @cache
 def cuda_driver() -> CudaDriver:
-    return CudaDriver(**_fields(table("devices")["cuda_driver"]))
+    return CudaDriver(**fields(table("devices")["cuda_driver"]))
 
 
 def sets_up_oneapi(path: str) -> bool:
@@ -67,10 +68,11 @@ def oneapi_unset_read() -> str:
     return str(table("devices")["oneapi"]["unset_read"])
 
 
+def oneapi_root() -> str:
+    """A variable that Intel's images, which start with oneAPI set up, have."""
+    return str(table("devices")["oneapi"]["root"])
+
+
 def oneapi_of_wheel(torch: Version) -> Version | None:
     """The oneAPI release whose runtime this XPU wheel brings."""
     return parse_version(table("devices")["oneapi"]["wheel_runtimes"].get(dotted(torch[:2]), ""))
-
-
-def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: item for key, item in row.items() if key not in ("backend", "source")}

@@ -56,6 +56,11 @@ def cibuildwheel_image(name: str | None, cpu: str) -> str:
     return f"{row['registry']}/{name or row['image']}_{cpu}"
 
 
+def cibuildwheel_marker() -> str:
+    """The variable that it sets for all that it runs."""
+    return str(table("installers")["cibuildwheel"]["marker"])
+
+
 def first_cibuildwheel_with_defaults() -> Version:
     """From which on the default image and frontend are today's."""
     return release(table("installers")["cibuildwheel"]["defaults_since"])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cilint.facts.tables import table
+from cilint.facts.tables import fields, table
 
 GNU_LD = "GNU ld"
 LLD = "lld"
@@ -58,17 +58,17 @@ class CMakeNames(NamedTuple):
 
 @cache
 def options() -> Options:
-    return Options(**_fields(table("linkers")["options"]))
+    return Options(**fields(table("linkers")["options"]))
 
 
 @cache
 def variables() -> Variables:
-    return Variables(**_fields(table("linkers")["variables"]))
+    return Variables(**fields(table("linkers")["variables"]))
 
 
 @cache
 def cmake() -> CMakeNames:
-    return CMakeNames(**_fields(table("linkers")["cmake"]))
+    return CMakeNames(**fields(table("linkers")["cmake"]))
 
 
 @cache
@@ -76,7 +76,7 @@ def named_in(text: str) -> Linker | None:
     """The linker that a program's name, a path or an option's value stands for."""
     for row in table("linkers")["linkers"]:
         if re.search(row["pattern"], text.lower()):
-            return Linker(**_fields(row))
+            return Linker(**fields(row))
     return None
 
 
@@ -85,7 +85,3 @@ def driver_family(compiler: str) -> str | None:
     """gcc, clang or rocm, by a compiler's name or path."""
     rows = table("linkers")["drivers"]
     return next((row["family"] for row in rows if re.search(row["pattern"], compiler[-200:])), None)
-
-
-def _fields(row: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in row.items() if key != "source"}

@@ -46,6 +46,12 @@ def vendor_of(name: str) -> Backend | None:
     return _vendors().get(name)
 
 
+def toolkit_of_compiler(name: str) -> str | None:
+    """The title of the toolkit that it comes with; None if it is no GPU compiler."""
+    title: str | None = table("programs")["compilers"]["toolkits"].get(name)
+    return title
+
+
 @cache
 def launcher(name: str) -> Launcher | None:
     for row in table("programs")["launchers"]:

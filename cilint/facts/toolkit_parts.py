@@ -8,7 +8,15 @@ from cilint.facts.release_ranges import in_range, release
 from cilint.facts.tables import table
 from cilint.model.version import Version
 
-Pointer = Literal["compiler", "home", "host", "host_of_extension", "general", "hipcc_targets"]
+Pointer = Literal[
+    "compiler",
+    "home",
+    "home_not_for_cmake",
+    "host",
+    "host_of_extension",
+    "general",
+    "hipcc_targets",
+]
 
 
 def pointers(kind: Pointer) -> list[str]:
@@ -25,6 +33,11 @@ def usual_home(backend: str) -> str:
 def waiver() -> str:
     """nvcc's option that skips its check of the host compiler, without the dashes."""
     return str(table("toolkit_parts")["waiver"]["flag"])
+
+
+def checking_headers() -> list[str]:
+    """Those that refuse a pair of CUDA and a host compiler."""
+    return list(table("toolkit_parts")["waiver"]["headers"])
 
 
 def oldest_windows() -> str:

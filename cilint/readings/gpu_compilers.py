@@ -5,8 +5,10 @@ from __future__ import annotations
 import posixpath
 
 from cilint.facts import projects
+from cilint.facts.cmake import names as cmake_names
 from cilint.facts.local import flag_table
-from cilint.facts.toolkit_parts import pointers
+from cilint.facts.programs import toolkit_of_compiler
+from cilint.facts.toolkit_parts import pointers, usual_home
 from cilint.model.events.base import Work
 from cilint.model.events.builds import Build, Compile
 from cilint.model.events.packages import SystemInstall, WheelSought
@@ -19,8 +21,6 @@ from cilint.model.value import Value
 from cilint.readings.failures import fails_job
 from cilint.readings.source_builds import may_download
 from cilint.readings.toolkits import pointed
-
-TOOLKITS = {"nvcc": "CUDA", "hipcc": "ROCm", "icpx": "oneAPI", "icx": "oneAPI"}
 
 _NVCC = Value.of("nvcc")
 
@@ -83,14 +83,18 @@ def needed_compiler(trace: Trace, work: Work) -> Value | None:
     program = work.words[0]
     # A name that was guessed from a variable such as $NVCC has no place of its own.
     is_spelt = program.known and any(program.text[-3:] in span.text for span in program.spans)
-    return program if is_spelt and posixpath.basename(program.text) in TOOLKITS else None
+    return program if is_spelt and _is_gpu_compiler(program.text) else None
+
+
+def _is_gpu_compiler(path: str) -> bool:
+    return toolkit_of_compiler(posixpath.basename(path)) is not None
 
 
 def _of_build(trace: Trace, build: Build) -> Value | None:
     cmake = build.project.cmake
     if build.frontend == "cmake":
         for setting in (*pointed(build, "compiler")[:1], *pointed(build, "general")[:1]):
-            if not setting.guard and posixpath.basename(setting.text) in TOOLKITS:
+            if not setting.guard and _is_gpu_compiler(setting.text):
                 return setting.value
     if pointed(build, "compiler") or (cmake and pointers("compiler")[0] in cmake.settings):
         return None
@@ -106,7 +110,8 @@ def _of_build(trace: Trace, build: Build) -> Value | None:
         return _NVCC
     if cmake and (language := cmake.language("CUDA")) and language.certain:
         return None if "nvcc" in installed and _may_look_beyond_path(build, cmake) else _NVCC
-    homes = [one for one in pointed(build, "home") if one.text.rstrip("/") != "/usr/local/cuda"]
+    usual = usual_home(Backend.CUDA)
+    homes = [one for one in pointed(build, "home") if one.text.rstrip("/") != usual]
     if homes or installed & {"nvcc", "hipcc"} or build.backend not in (None, Backend.CUDA):
         return None
     return _NVCC if asks_nvcc or (nvcc_compiles(trace, build) and _cannot_skip(build)) else None
@@ -114,10 +119,11 @@ def _of_build(trace: Trace, build: Build) -> Value | None:
 
 def _lacks_all_for_hip(build: Build, cmake: CMakeProject, installed: set[str]) -> bool:
     """CMake's HIP language can do with a clang or nvcc, so only a bare machine proves anything."""
-    language = cmake.language("HIP")
+    language, names = cmake.language("HIP"), cmake_names()
     has_any = build.scene.toolkits() or any("clang" in name for name in installed)
-    is_named = any("HIP_COMPILER" in name for name in (*build.defines, *cmake.settings))
-    return bool(language and language.certain) and not (has_any or is_named or build.flag("HIPCXX"))
+    is_named = any(names.hip_compiler in name for name in (*build.defines, *cmake.settings))
+    may_have_one = has_any or is_named or build.flag(names.hip_variable)
+    return bool(language and language.certain) and not may_have_one
 
 
 def _requires_toolkit(trace: Trace, build: Build, cmake: CMakeProject) -> bool:
@@ -131,7 +137,8 @@ def _requires_toolkit(trace: Trace, build: Build, cmake: CMakeProject) -> bool:
 
 def _may_look_beyond_path(build: Build, cmake: CMakeProject) -> bool:
     finds_toolkit = cmake.package("CUDAToolkit") or cmake.package("CUDA") or not cmake.complete
-    is_pointed = any(one.name != "CUDA_HOME" for one in pointed(build, "home"))
+    unread = pointers("home_not_for_cmake")
+    is_pointed = any(one.name not in unread for one in pointed(build, "home"))
     return bool(finds_toolkit) or is_pointed
 
 

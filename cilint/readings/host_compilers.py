@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from cilint.facts import projects
+from cilint.facts.cmake import names as cmake_names
 from cilint.facts.cuda import HostCompiler
 from cilint.facts.target_lists import flag_settings
 from cilint.facts.toolkit_parts import pointers
@@ -116,7 +117,7 @@ def _msvc(work: Build | Compile) -> Host | None:
 def _may_choose_msvc(build: Build) -> bool:
     if pointed(build, "host") or any(flags.search(_CCBIN) for flags in _nvcc_flags(build)):
         return True
-    if build.flag("CMAKE_GENERATOR_TOOLSET"):
+    if build.flag(cmake_names().toolset):
         return True
     if build.toolset and not _KEEPS_MSVC.fullmatch(build.toolset.text):
         return True

@@ -59,12 +59,16 @@ def unmet_import(trace: Trace, isolated: BuildIsolated) -> Unmet | None:
             assumption=f"pip {dotted(installers.first_pip_that_always_isolates())} or newer",
             is_likely=isolated.old_pip is False or is_run_by_hand(trace, build),
         )
-    elif unmet and is_bare and build.scene.setting("CIBUILDWHEEL"):
+    elif unmet and is_bare and is_under_cibuildwheel(build):
         first = installers.first_cibuildwheel_with_defaults()
         unmet = unmet._replace(assumption=f"cibuildwheel {dotted(first)} or newer")
     if unmet and may_be_installed(trace, build):
         return unmet._replace(assumption="that it is not installed already", is_likely=False)
     return unmet
+
+
+def is_under_cibuildwheel(build: Build) -> bool:
+    return bool(build.scene.setting(installers.cibuildwheel_marker()))
 
 
 def needing_torch(build: Build) -> KnownProject | None:

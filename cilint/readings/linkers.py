@@ -105,7 +105,7 @@ def choices_in(flags: Value, setting: Setting | None = None) -> Iterator[LinkerC
 def is_idle(work: Build | Compile, choice: LinkerChoice) -> bool:
     """Whether the choice passes without a word, and without effect."""
     if choice.setting and choice.setting.name == linkers.cmake().linker_type:
-        return cmake.has_feature(cmake_version(work), "CMAKE_LINKER_TYPE") is False
+        return reads_linker_type(work) is False
     is_passed_on = choice.origin is not None and choice.origin.text.startswith("-Wl,")
     return is_passed_on and driver_of(work).family == "clang"
 
@@ -134,6 +134,11 @@ def cmake_version(work: Build | Compile) -> Version | None:
         configure.words[0].text if configure.frontend == "cmake" else "cmake"
     )
     return found.version if isinstance(found, Program) else None
+
+
+def reads_linker_type(work: Build | Compile) -> bool | None:
+    """Whether its CMake is new enough to be told a type of linker."""
+    return cmake.has_feature(cmake_version(work), cmake.LINKER_TYPE)
 
 
 def named_linker(build: Build) -> Setting | None:
@@ -175,7 +180,7 @@ def _by_type(build: Build) -> Iterator[LinkerChoice]:
             yield from choices_in(item.value)
         elif item.certain:
             given.append(Setting(name, item.value))
-    is_read = cmake.has_feature(cmake_version(build), "CMAKE_LINKER_TYPE")
+    is_read = reads_linker_type(build)
     for setting in (one for one in given if one.text):
         linker = linkers.named_in(setting.text)
         is_sought = linker and is_read is not False and setting.text == linker.cmake_type

@@ -89,7 +89,7 @@ def _build(host: Host, settings: WheelSettings, project: str, package: str) -> N
             host.shell.run([*map(Value.of, shell), script])
 
     host.state.status = 0
-    host.environment.preset("CIBUILDWHEEL", "1")
+    host.environment.preset(installers.cibuildwheel_marker(), "1")
     if not settings.known:
         host.open("some settings of cibuildwheel are unknown", Opens.VARIABLES)
     _set_variables(host, settings, "environment")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cilint.facts.programs import toolkit_of_compiler
 from cilint.model.events.base import Work
 from cilint.model.events.runs import ProfileSourced
 from cilint.model.files import Program
@@ -11,7 +12,6 @@ from cilint.model.finding import Report, Severity
 from cilint.model.scene import Opens
 from cilint.model.trace import Trace
 from cilint.model.value import Value
-from cilint.readings.gpu_compilers import TOOLKITS
 
 _ONEAPI_PROFILE = re.compile(r"setvars\.sh|oneapi-vars\.sh")
 
@@ -19,7 +19,8 @@ _ONEAPI_PROFILE = re.compile(r"setvars\.sh|oneapi-vars\.sh")
 def not_sourced(trace: Trace, work: Work, needed: Value) -> Report | None:
     """oneAPI's profile was sourced, but in a shell that has ended."""
     scene = work.scene
-    if TOOLKITS.get(needed.text) != "oneAPI" or isinstance(scene.program(needed.text), Program):
+    is_oneapi = toolkit_of_compiler(needed.text) == "oneAPI"
+    if not is_oneapi or isinstance(scene.program(needed.text), Program):
         return None
     earlier = [e for e in trace.before(work, ProfileSourced) if _ONEAPI_PROFILE.search(e.path.text)]
     path = scene.setting("PATH")

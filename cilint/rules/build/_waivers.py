@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cilint.facts.toolkit_parts import checking_headers
 from cilint.model.events.builds import Build, Compile
 from cilint.model.events.packages import SystemInstall
 from cilint.model.events.settings import ActionUsed
@@ -16,7 +17,6 @@ from cilint.readings.start_up import start_up_texts
 _BUILD_FILE = re.compile(r"(CMakeLists\.txt|Makefile|\.(cmake|py|toml|json|mk|props|bat|ps1|cmd))$")
 _OTHER_TOOLSET = ("vcvars_ver", "VCToolsVersion", "VC.14", "vs_buildtools", "vs_BuildTools")
 _VISUAL_STUDIO = re.compile(r"(?i)visual-?studio|msvc|\bvs(?![a-z])")
-_CHECKING_HEADERS = ("host_config.h", "yvals_core.h")
 
 
 def passes(survey: Survey, trace: Trace, work: Build | Compile, flag: str) -> bool:
@@ -44,7 +44,7 @@ def may_choose_another(survey: Survey, trace: Trace, work: Build | Compile, host
 def may_lift_the_check(survey: Survey, trace: Trace, work: Build | Compile) -> bool:
     """By a change to the header that holds it, or to the project's own flags."""
     is_edited = isinstance(work, Build) and work.project.edited
-    return is_edited or leg_mentions(survey, trace, _CHECKING_HEADERS)
+    return is_edited or leg_mentions(survey, trace, checking_headers())
 
 
 def _in_build_files(survey: Survey, work: Build | Compile, word: str) -> bool:

@@ -8,6 +8,7 @@ from cilint.model.trace import Trace
 from cilint.readings.isolated_builds import (
     Unmet,
     gets_another_torch,
+    is_under_cibuildwheel,
     needing_torch,
     omits_torch,
     requirement_for,
@@ -115,7 +116,7 @@ def _report(isolated: BuildIsolated, severity: Severity, message: str, consequen
     option = "--no-isolation" if build.frontend == "build" else "--no-build-isolation"
     requires = ", ".join(one.name for one in isolated.requires if one.name and one.name != "torch")
     others = f" ({requires})" if requires else ""
-    where = " to cibuildwheel's build-frontend" if build.scene.setting("CIBUILDWHEEL") else ""
+    where = " to cibuildwheel's build-frontend" if is_under_cibuildwheel(build) else ""
     verb = isolated.verb.literal_span if isolated.verb else None
     return Report(
         severity,

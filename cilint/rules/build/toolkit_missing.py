@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from cilint.facts.programs import toolkit_of_compiler
 from cilint.facts.toolkit_parts import usual_home
 from cilint.model.events.base import Work
 from cilint.model.files import OPAQUE, Program
@@ -12,7 +13,7 @@ from cilint.model.machine import Backend
 from cilint.model.scene import Missing, Scene
 from cilint.model.trace import Survey, Trace
 from cilint.model.value import Value
-from cilint.readings.gpu_compilers import TOOLKITS, needed_compiler
+from cilint.readings.gpu_compilers import needed_compiler
 from cilint.readings.start_up import start_up_texts
 from cilint.readings.toolkits import compilations
 from cilint.rules import Reports, survey_rule
@@ -116,7 +117,7 @@ def _not_installed(work: Work, needed: Value) -> Report:
         consequence=f"the command will stop, finding no {name}",
         suggestion=f"build in the devel image, not in {flavour}"
         if flavour
-        else f"install {TOOLKITS[name]}'s compiler first, or use an image that has it",
+        else f"install {toolkit_of_compiler(name)}'s compiler first, or use an image that has it",
         subject=name,
         fix=span and Fix((Edit(span, "devel"),), safe=False),
     )
@@ -124,7 +125,7 @@ def _not_installed(work: Work, needed: Value) -> Report:
 
 def _off_path(work: Work, needed: Value, program: Program) -> Report:
     folder, name = posixpath.split(program.path)
-    is_oneapi = TOOLKITS[name] == "oneAPI"
+    is_oneapi = toolkit_of_compiler(name) == "oneAPI"
     return Report(
         Severity.ERROR,
         f"{name} is installed, but not " + (f"at {needed}" if "/" in needed.text else "on PATH"),

@@ -24,7 +24,14 @@ from cilint.readings.link_flags import (
     runs_cmake,
     settles_link,
 )
-from cilint.readings.linkers import choices_in, cmake_version, is_idle, linker_of, requests
+from cilint.readings.linkers import (
+    choices_in,
+    cmake_version,
+    is_idle,
+    linker_of,
+    reads_linker_type,
+    requests,
+)
 from cilint.rules import Reports
 from cilint.source.text import Edit
 
@@ -80,7 +87,7 @@ def _what_works(work: Build | Compile, linker: Linker) -> str:
         known = projects.by_name(work.project.known or "")
         if known and known.name == "llvm":
             return f"-D{names.named_linker}={linker.option}"
-        if cmake.has_feature(cmake_version(work), "CMAKE_LINKER_TYPE"):
+        if reads_linker_type(work):
             return f"-D{names.linker_type}={linker.cmake_type}"
     return f"{linkers.variables().link}={linkers.options().use}{linker.option}"
 
@@ -101,7 +108,7 @@ def _unheeded(work: Build | Compile) -> Iterator[Idle]:
             fix = span and Fix((Edit(span, right),), safe=False)
             yield Idle(origin, linker, f"clang does not act on {origin}", f"write {right}", fix=fix)
         elif choice.setting and (version := cmake_version(work)):
-            first = dotted(cmake.first_release("CMAKE_LINKER_TYPE"))
+            first = dotted(cmake.first_release(cmake.LINKER_TYPE))
             program = work.scene.program("cmake")
             yield Idle(
                 choice.setting,
@@ -148,7 +155,7 @@ def _variables(trace: Trace, build: Build) -> Iterator[Idle]:
         if not setting or setting.scope is Scope.MACHINE:
             continue
         # Python's build backends may hand variables of CMake's on to it.
-        if name.startswith("CMAKE") and build.frontend != "cmake":
+        if name == linkers.cmake().linker_type and build.frontend != "cmake":
             continue
         linker = _linker_in(setting)
         if linker and not _may_be_for_another(trace, setting):

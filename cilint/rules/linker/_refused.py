@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from cilint.facts import cmake, linkers
+from cilint.facts import linkers
 from cilint.model.events.builds import Build, Compile
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.readings.link_flags import compile_flags, driver_of
-from cilint.readings.linkers import cmake_version, is_refused, requests
+from cilint.readings.linkers import is_refused, reads_linker_type, requests
 from cilint.rules import Reports
 from cilint.rules.linker._lto import slim_lto
 from cilint.source.text import Edit
@@ -71,7 +71,7 @@ def refused_by_compiler(work: Build | Compile) -> Reports:
 
 def misspelt_type(build: Build) -> Reports:
     name = linkers.cmake().linker_type
-    is_read = cmake.has_feature(cmake_version(build), "CMAKE_LINKER_TYPE")
+    is_read = reads_linker_type(build)
     own = build.project.cmake.settings if build.project.cmake else {}
     for choice in requests(build):
         setting, linker = choice.setting, linkers.named_in(choice.name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from cilint.facts import nvshmem
+from cilint.facts import cmake, nvshmem
 from cilint.model.events.builds import Build, Compile
 from cilint.model.finding import Fix, Place, Report, Severity
 from cilint.model.project import Target
@@ -83,12 +83,12 @@ def inseparable_targets(trace: Trace, build: Build) -> Reports:
 
 
 def _separable(target: Target) -> str:
-    return f"set_target_properties({target.name} PROPERTIES CUDA_SEPARABLE_COMPILATION ON)"
+    return f"set_target_properties({target.name} PROPERTIES {cmake.names().separable} ON)"
 
 
 def _add_property(target: Target) -> Fix | None:
     span = target.span
-    if "CUDA_SEPARABLE_COMPILATION" in target.properties or f"({target.name}" not in span.text:
+    if cmake.names().separable in target.properties or f"({target.name}" not in span.text:
         return None
     line = span.file.line(span.line)
     indentation = line[: len(line) - len(line.lstrip())]

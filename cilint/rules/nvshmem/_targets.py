@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cilint.facts import cmake
 from cilint.facts.target_lists import grammars
 from cilint.model.events.builds import Build, Compile
 from cilint.model.finding import Place
@@ -39,11 +40,12 @@ def device_lists(trace: Trace, work: Build | Compile) -> Iterator[tuple[Place, T
 
 def _lists_of(build: Build, target: Target) -> list[TargetList]:
     given = [one for one in targets_of(build) if one.certain and not one.filtered]
-    own = target.properties.get("CUDA_ARCHITECTURES")
+    name = cmake.names().architectures
+    own = target.properties.get(name)
     if not own:
         return given
     if not own.certain:
         return []
     if own.span != target.span:  # a later command sets the property
-        return [read_list(grammars()["cmake-cuda"], "CUDA_ARCHITECTURES", own.value)]
+        return [read_list(grammars()["cmake-cuda"], name, own.value)]
     return [one for one in given if one.value.text == own.value.text]

@@ -42,7 +42,7 @@ def check(trace: Trace) -> Reports:
             continue
         variable = devices.oneapi_unset_read()
         # Intel's images start with all of it set.
-        is_set_up = sourced.scene.settings(variable) or sourced.scene.settings("ONEAPI_ROOT")
+        is_set_up = any(map(sourced.scene.settings, (variable, devices.oneapi_root())))
         if sourced.nounset and not (is_set_up and sourced.machine.container):
             yield Report(
                 Severity.ERROR if sourced.scene.lacks(variable) else Severity.WARNING,
