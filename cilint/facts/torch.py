@@ -209,3 +209,8 @@ def _own_pins(name: str) -> dict[Version, Version]:
         if name in row
         for patch, pin in zip(row["patches"], row[name], strict=True)
     }
+
+
+def lowest_nightly_python() -> Version:
+    """That of the newest release in the facts."""
+    return releases()[-1].pythons[0]

@@ -8,22 +8,14 @@ from typing import NamedTuple
 from cilint.facts import installers, projects, torch, torch_indexes
 from cilint.facts.projects import KnownProject
 from cilint.model.events.builds import Build
-from cilint.model.events.packages import (
-    BuildIsolated,
-    PackageInstall,
-    Request,
-)
+from cilint.model.events.packages import BuildIsolated, PackageInstall, Request
 from cilint.model.finding import Place
 from cilint.model.machine import Backend, Package, System
 from cilint.model.project import PythonProject
 from cilint.model.trace import Trace
 from cilint.model.version import Version, dotted
 from cilint.readings.source_builds import asks_for_extensions, is_run_by_hand, may_be_installed
-from cilint.readings.torch_installs import (
-    backend_of,
-    likely_newest,
-    toolkit_of,
-)
+from cilint.readings.torch_installs import backend_of, likely_newest, toolkit_of
 
 _COMMIT = re.compile("[0-9a-f]{7,40}")
 

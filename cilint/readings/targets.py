@@ -14,13 +14,7 @@ from cilint.model.events.builds import Build, Compile
 from cilint.model.machine import Backend
 from cilint.model.setting import Setting
 from cilint.model.value import Value
-from cilint.readings.target_lists import (
-    Item,
-    TargetList,
-    read_gencode,
-    read_list,
-    read_setting,
-)
+from cilint.readings.target_lists import Item, TargetList, read_gencode, read_list, read_setting
 
 __all__ = ["Item", "TargetList", "targets_of"]
 

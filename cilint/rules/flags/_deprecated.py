@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from cilint.model.events.builds import Build
 from cilint.model.finding import Report, Severity
-from cilint.readings.flag_uses import (
-    Use,
-)
+from cilint.readings.flag_uses import Use
 from cilint.rules import Reports
 from cilint.rules.flags._edits import renaming
 

@@ -11,10 +11,7 @@ from cilint.model.files import Program
 from cilint.model.trace import Trace
 from cilint.model.version import Version
 from cilint.readings.flag_readers import Reader
-from cilint.readings.flag_uses import (
-    Use,
-    uses,
-)
+from cilint.readings.flag_uses import Use, uses
 from cilint.readings.release_bounds import bounds_of
 
 

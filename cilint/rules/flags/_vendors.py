@@ -13,9 +13,7 @@ from cilint.model.machine import Backend
 from cilint.model.setting import Scope, Setting
 from cilint.model.trace import Trace
 from cilint.readings.borrowed_lists import is_borrowed_for_rocm
-from cilint.readings.flag_uses import (
-    written_settings,
-)
+from cilint.readings.flag_uses import written_settings
 
 
 class VendorSetting(NamedTuple):

@@ -7,11 +7,7 @@ from cilint.facts.local import flag_table
 from cilint.model.finding import Report, Severity
 from cilint.model.setting import Setting
 from cilint.model.trace import Survey, Trace
-from cilint.readings.flag_uses import (
-    Use,
-    truth,
-    uses,
-)
+from cilint.readings.flag_uses import Use, truth, uses
 from cilint.rules import survey_rule
 
 

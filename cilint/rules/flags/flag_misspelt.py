@@ -13,11 +13,7 @@ from cilint.model.events.builds import Build
 from cilint.model.finding import Report, Severity
 from cilint.model.setting import Scope, Setting
 from cilint.model.trace import Survey, Trace
-from cilint.readings.flag_uses import (
-    configures,
-    is_only_set,
-    written_settings,
-)
+from cilint.readings.flag_uses import configures, is_only_set, written_settings
 from cilint.rules import survey_rule
 from cilint.rules.flags._edits import renaming
 from cilint.source.text import Span

@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from cilint.model.finding import Report, Severity
 from cilint.model.trace import Survey, Trace
 from cilint.model.version import dotted
-from cilint.readings.flag_uses import (
-    Use,
-    code_names,
-    truth,
-)
+from cilint.readings.flag_uses import Use, code_names, truth
 from cilint.rules import survey_rule
 from cilint.rules.flags._edits import renaming
 from cilint.rules.flags._history import Absence, absence, dated_uses, has_older_name

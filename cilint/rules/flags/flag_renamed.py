@@ -9,12 +9,7 @@ from cilint.model.events.builds import Build
 from cilint.model.finding import Report, Severity
 from cilint.model.trace import Survey, Trace
 from cilint.readings.flag_readers import Reader
-from cilint.readings.flag_uses import (
-    Use,
-    code_names,
-    configures,
-    uses,
-)
+from cilint.readings.flag_uses import Use, code_names, configures, uses
 from cilint.rules import survey_rule
 from cilint.rules.flags._deprecated import deprecated_by_project, is_projects_own
 from cilint.rules.flags._edits import renaming

@@ -10,10 +10,7 @@ from cilint.model.events.containers import ImageBuilt
 from cilint.model.finding import Report, Severity
 from cilint.model.setting import Scope
 from cilint.model.trace import Survey, Trace
-from cilint.readings.flag_uses import (
-    Use,
-    uses,
-)
+from cilint.readings.flag_uses import Use, uses
 from cilint.rules import survey_rule
 from cilint.rules.flags._edits import revaluing
 

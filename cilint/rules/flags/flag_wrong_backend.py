@@ -9,9 +9,7 @@ from cilint.facts.local import flag_table
 from cilint.model.finding import Report, Severity
 from cilint.model.setting import Setting
 from cilint.model.trace import Survey, Trace
-from cilint.readings.flag_uses import (
-    is_only_set,
-)
+from cilint.readings.flag_uses import is_only_set
 from cilint.rules import survey_rule
 from cilint.rules.flags._removal import removing
 from cilint.rules.flags._vendors import VendorSetting, is_out_of_place, vendor_settings

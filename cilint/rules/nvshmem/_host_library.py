@@ -9,12 +9,7 @@ from cilint.model.scene import Opens
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.model.version import dotted
-from cilint.readings.nvshmem import (
-    Release,
-    fetched_release,
-    mentions,
-    release_at,
-)
+from cilint.readings.nvshmem import Release, fetched_release, mentions, release_at
 from cilint.rules import Reports
 from cilint.rules.nvshmem._supply import pointers_of
 from cilint.source.text import Edit

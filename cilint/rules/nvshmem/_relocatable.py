@@ -11,12 +11,7 @@ from cilint.model.project import Target
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.readings.link_flags import makers_of_inputs
-from cilint.readings.nvshmem import (
-    device_calls,
-    device_library,
-    device_targets,
-    linked_by_setup_py,
-)
+from cilint.readings.nvshmem import device_calls, device_library, device_targets, linked_by_setup_py
 from cilint.rules import Reports
 from cilint.source.text import Edit
 

@@ -12,11 +12,7 @@ from cilint.model.setting import Setting
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.model.version import dotted
-from cilint.readings.nvshmem import (
-    Release,
-    release_at,
-    switch_of,
-)
+from cilint.readings.nvshmem import Release, release_at, switch_of
 from cilint.readings.target_lists import Item, TargetList
 from cilint.rules import Reports, rule
 from cilint.rules.nvshmem._targets import device_lists

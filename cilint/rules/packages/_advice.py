@@ -9,7 +9,7 @@ from cilint.model.machine import Backend, Package
 from cilint.model.value import Value
 from cilint.model.version import Version, dotted
 from cilint.readings.torch_installs import exact
-from cilint.source.text import Edit
+from cilint.rules._edits import replacing
 
 
 def flavour_in(url: Value, flavour: str) -> Value:
@@ -20,19 +20,9 @@ def flavour_in(url: Value, flavour: str) -> Value:
     return whole if whole.literal_span or not number else number
 
 
-def replacing(value: Value, text: str | None) -> Fix | None:
-    span = value.literal_span
-    return Fix((Edit(span, text),), safe=False) if span and text else None
-
-
 def renaming(request: Request, name: str | None) -> Fix | None:
     """Not where a version is given, which the other package may not have."""
     return None if request.specifier else replacing(request.value[: len(request.name or "")], name)
-
-
-def adding(verb: Value | None, option: str) -> Fix | None:
-    span = verb.literal_span if verb else None
-    return span and Fix((Edit(span.after, f" {option}"),), safe=False)
 
 
 def build_label(flavour: str | None) -> str:

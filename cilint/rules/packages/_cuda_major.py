@@ -5,22 +5,14 @@ from __future__ import annotations
 from cilint.facts import cuda_packages, nvshmem, torch, torch_indexes
 from cilint.facts.cuda_packages import Tie
 from cilint.model.events.builds import Build
-from cilint.model.events.packages import (
-    PackageInstall,
-    Request,
-)
+from cilint.model.events.packages import PackageInstall, Request
 from cilint.model.finding import Report, Severity
 from cilint.model.machine import Backend, Package
 from cilint.model.scene import Opens
 from cilint.model.trace import Trace
 from cilint.model.version import dotted
-from cilint.readings.torch_installs import (
-    need_of,
-    package_after,
-)
-from cilint.rules.packages._advice import (
-    renaming,
-)
+from cilint.readings.torch_installs import need_of, package_after
+from cilint.rules.packages._advice import renaming
 
 
 def other_major(trace: Trace, install: PackageInstall, request: Request) -> Report | None:

@@ -3,20 +3,12 @@
 from __future__ import annotations
 
 from cilint.facts import cuda_packages, torch, torch_indexes
-from cilint.model.events.packages import (
-    PackageInstall,
-    Request,
-)
+from cilint.model.events.packages import PackageInstall, Request
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.version import dotted
-from cilint.readings.torch_installs import (
-    added_requests,
-    pytorch_indexes,
-)
+from cilint.readings.torch_installs import added_requests, pytorch_indexes
 from cilint.rules import Reports
-from cilint.rules.packages._advice import (
-    stops,
-)
+from cilint.rules.packages._advice import stops
 from cilint.source.text import Edit
 
 

@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 from cilint.facts import cuda_packages, torch
-from cilint.model.events.packages import (
-    PackageInstall,
-    Request,
-)
+from cilint.model.events.packages import PackageInstall, Request
 from cilint.model.finding import Report, Severity
 from cilint.model.machine import Backend, System
 from cilint.model.trace import Trace
-from cilint.readings.torch_installs import (
-    backend_of,
-    package_after,
-    toolkit_of,
-)
-from cilint.rules.packages._advice import (
-    renaming,
-)
+from cilint.readings.torch_installs import backend_of, package_after, toolkit_of
+from cilint.rules.packages._advice import renaming
 
 
 def second_triton(install: PackageInstall, request: Request) -> Report | None:

@@ -7,26 +7,17 @@ import re
 from cilint.facts import torch_indexes
 from cilint.facts.torch_indexes import Index, backend_of_flavour
 from cilint.model.events.builds import Build
-from cilint.model.events.packages import (
-    PackageInstall,
-)
+from cilint.model.events.packages import PackageInstall
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend, System
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.readings.gpu_intent import says_cpu
 from cilint.readings.kept_torch import KeptTorch
-from cilint.readings.torch_installs import (
-    likely_newest,
-    pytorch_indexes,
-    toolkit_of,
-)
+from cilint.readings.torch_installs import likely_newest, pytorch_indexes, toolkit_of
 from cilint.readings.torch_purpose import builds_gpu_extension, is_launched_on_gpu
-from cilint.rules.packages._advice import (
-    fitting_flavour,
-    named,
-    replacing,
-)
+from cilint.rules._edits import replacing
+from cilint.rules.packages._advice import fitting_flavour, named
 from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, severity_of, source_of
 
 _LINT = re.compile(r"(?i)(?<![a-z])(lint(ers?|ing)?|tidy|mypy)(?![a-z])")

@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 from cilint.facts import torch, torch_indexes
-from cilint.model.events.packages import (
-    PackageInstall,
-    Request,
-)
+from cilint.model.events.packages import PackageInstall, Request
 from cilint.model.finding import Report
 from cilint.model.machine import Backend, Package
 from cilint.model.trace import Trace
 from cilint.model.version import Version
 from cilint.readings.kept_torch import KeptTorch
-from cilint.readings.torch_installs import (
-    Need,
-    backend_of,
-    toolkit_of,
-)
-from cilint.rules.packages._advice import (
-    adding,
-    build_label,
-)
+from cilint.readings.torch_installs import Need, backend_of, toolkit_of
+from cilint.rules._edits import adding
+from cilint.rules.packages._advice import build_label
 from cilint.rules.packages._wrong_torch import consequence_of, severity_of, source_of
 
 

@@ -3,23 +3,12 @@
 from __future__ import annotations
 
 from cilint.facts import torch, torch_indexes
-from cilint.model.events.packages import (
-    PackageInstall,
-    Request,
-    TorchChoice,
-)
+from cilint.model.events.packages import PackageInstall, Request, TorchChoice
 from cilint.model.finding import Report, Severity
 from cilint.model.version import Version, dotted
-from cilint.readings.torch_installs import (
-    exact,
-    pytorch_indexes,
-)
+from cilint.readings.torch_installs import exact, pytorch_indexes
 from cilint.rules import Reports
-from cilint.rules.packages._advice import (
-    flavour_in,
-    stops,
-    wanted_torch,
-)
+from cilint.rules.packages._advice import flavour_in, stops, wanted_torch
 
 
 def index_predates_python(install: PackageInstall, choice: TorchChoice) -> Reports:

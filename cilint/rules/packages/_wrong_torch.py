@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from cilint.model.finding import Severity
 from cilint.readings.kept_torch import KeptTorch
-from cilint.rules.packages._advice import (
-    build_label,
-)
+from cilint.rules.packages._advice import build_label
 
 
 def severity_of(kept: KeptTorch) -> Severity:

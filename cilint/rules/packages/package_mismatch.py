@@ -1,24 +1,13 @@
 from __future__ import annotations
 
 from cilint.facts import installers, torch, torch_indexes
-from cilint.model.events.packages import (
-    PackageInstall,
-    PackageRemoval,
-    Request,
-)
+from cilint.model.events.packages import PackageInstall, PackageRemoval, Request
 from cilint.model.finding import Report, Severity
 from cilint.model.trace import Trace
 from cilint.model.version import dotted
-from cilint.readings.torch_installs import (
-    added_requests,
-    conflicts,
-    exact,
-    torch_needed_by,
-)
+from cilint.readings.torch_installs import added_requests, conflicts, exact, torch_needed_by
 from cilint.rules import Reports, rule
-from cilint.rules.packages._advice import (
-    replacing,
-)
+from cilint.rules._edits import replacing
 from cilint.rules.packages._cuda_major import other_major
 from cilint.rules.packages._overwrites import over_torchs_own, second_triton, two_tritons
 

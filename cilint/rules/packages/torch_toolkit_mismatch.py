@@ -9,12 +9,8 @@ from cilint.model.trace import Trace
 from cilint.model.version import dotted
 from cilint.readings.extension_builds import Pairing, pairings
 from cilint.rules import Reports, rule
-from cilint.rules.packages._advice import (
-    fitting_flavour,
-    flavour_in,
-    named,
-    replacing,
-)
+from cilint.rules._edits import replacing
+from cilint.rules.packages._advice import fitting_flavour, flavour_in, named
 
 
 @rule(

@@ -14,10 +14,8 @@ from cilint.readings.torch_purpose import (
     is_launched_on_gpu,
 )
 from cilint.rules import Reports, rule
-from cilint.rules.packages._advice import (
-    adding,
-    fitting_flavour,
-)
+from cilint.rules._edits import adding
+from cilint.rules.packages._advice import fitting_flavour
 from cilint.rules.packages._passed_over import passed_over
 from cilint.rules.packages._replaced import replaced
 from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, severity_of, source_of

@@ -1,21 +1,14 @@
 from __future__ import annotations
 
 from cilint.facts import installers, projects
-from cilint.model.events.packages import (
-    PackageInstall,
-    WheelSought,
-)
+from cilint.model.events.packages import PackageInstall, WheelSought
 from cilint.model.finding import Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.trace import Trace
 from cilint.model.version import dotted
-from cilint.readings.torch_installs import (
-    backend_of,
-)
+from cilint.readings.torch_installs import backend_of
 from cilint.rules import Reports, rule
-from cilint.rules.packages._advice import (
-    named,
-)
+from cilint.rules.packages._advice import named
 from cilint.rules.packages._other_wheels import missing_others
 from cilint.rules.packages._torch_wheels import missing_torch
 
