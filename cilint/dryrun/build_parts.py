@@ -19,7 +19,6 @@ Choice = tuple[Backend | None, Setting | Value | None]
 Parts = tuple[bool | None, bool | None]  # whether anything is compiled, and whether GPU code is
 
 _FOR_CUDA = r"^\$<\$<COMPILE_LANGUAGE:CUDA>:(.*)>$"
-_NATIVE_FRONTENDS = ("cmake", "make", "ninja")
 
 
 def describe(build: Build, environment: Environment) -> None:
@@ -115,7 +114,7 @@ def _known_parts(build: Build, known: KnownProject) -> Parts:
         return True, True
     if known.gpu_compiler_with or build.backend is None:
         # CMake in the root of such a tree may build a library for the CPU, beside the extension.
-        is_extension = known.torch_extension and build.frontend not in _NATIVE_FRONTENDS
+        is_extension = known.torch_extension and build.is_python
         return True, True if is_extension and not known.force_gpu else None
     if known.gpu_switches and not isinstance(build.backend_origin, Setting):
         return True, None
@@ -139,7 +138,7 @@ def _own_parts(build: Build, environment: Environment) -> Parts:
         native = python.native and python.builds_native(environment, visible)
         gpu = python.gpu and python.builds_gpu(environment, visible)
         return native, False if build.backend is Backend.CPU else gpu
-    is_cmake = build.frontend in _NATIVE_FRONTENDS
+    is_cmake = not build.is_python
     chosen = isinstance(build.backend_origin, Setting)
     return is_cmake or None, build.backend is not Backend.CPU if chosen else None
 
@@ -152,7 +151,7 @@ def _target_flags(build: Build, environment: Environment) -> tuple[Value, ...]:
     python, cmake = build.project.python, build.project.cmake
     if cmake:
         return _of_cuda_targets(cmake)
-    if not python or not python.torch_extension or build.frontend in _NATIVE_FRONTENDS:
+    if not python or not python.torch_extension or not build.is_python:
         return ()
     return tuple(
         flag.value if given else Value.unknown("a flag of setup.py")

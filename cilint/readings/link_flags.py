@@ -38,16 +38,12 @@ def runs_cmake(build: Build) -> bool:
         return True
     known, python = projects.by_name(build.project.known or ""), build.project.python
     uses_cmake = bool(python and python.uses_cmake) or bool(known and known.cmake_names)
-    return uses_cmake and is_python_build(build)
-
-
-def is_python_build(build: Build) -> bool:
-    return build.frontend not in ("cmake", "make", "ninja")
+    return uses_cmake and build.is_python
 
 
 def cmake_settings(build: Build) -> Mapping[str, Setting]:
     """The `-D` options, with the variables that the project's Python build turns into them."""
-    if build.project.known not in linkers.cmake().forwarded_by or not is_python_build(build):
+    if build.project.known not in linkers.cmake().forwarded_by or not build.is_python:
         return build.defines
     forwarded = {one.name: one for one in build.scene.exported() if one.name.startswith("CMAKE_")}
     return {**forwarded, **build.defines}
@@ -68,7 +64,7 @@ def lld_switches(build: Build) -> list[Setting]:
         return []
     name = known.lld_switch[0]
     if known.lld_switch_needs_clang:  # its setup.py reads it, and not its CMake files
-        return build.scene.settings(name) if is_python_build(build) else []
+        return build.scene.settings(name) if build.is_python else []
     return [build.defines[name]] if name in build.defines else []
 
 

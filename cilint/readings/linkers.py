@@ -23,7 +23,6 @@ from cilint.readings.link_flags import (
     driver_of,
     host_words,
     is_on,
-    is_python_build,
     kind_of,
     link_flags,
     lld_switches,
@@ -80,7 +79,7 @@ def requests(work: Build | Compile) -> list[LinkerChoice]:
     if isinstance(work, Compile):
         return [choice for word in host_words(work) for choice in choices_in(word)]
     flags = link_flags(work)
-    heeded = runs_cmake(work) or bool(work.native and is_python_build(work))
+    heeded = runs_cmake(work) or bool(work.native and work.is_python)
     return [
         *_possible(work, flags),
         *(

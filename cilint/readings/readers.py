@@ -39,7 +39,7 @@ def reads(event: Event, name: str) -> bool:
     if python and name in python.reads and local.flag_table().bears_on_gpu(name):
         return True
     if known and name in (known.job_cap, known.cmake_args_variable, *known.force_gpu):
-        return event.frontend not in ("cmake", "make", "ninja")
+        return event.is_python
     return any(_build_reads(event, flag) for flag in environment_flags(name))
 
 
@@ -77,7 +77,7 @@ def _build_reads(build: Build, flag: Flag) -> bool:
         is_first = build.configures and build.first_configure is None
         is_overridden = _has_twin_define(build, flag)
         return uses_cmake and is_first and build.gpu is not False and not is_overridden
-    if build.frontend in ("cmake", "make", "ninja"):
+    if not build.is_python:
         return False
     is_extension = bool((python and python.torch_extension) or (known and known.torch_extension))
     if flag.owner == "pytorch" and flag.via == "env" and is_extension and not flag.arch_list:

@@ -21,7 +21,6 @@ __all__ = ["Item", "TargetList", "targets_of"]
 _FLAG = re.compile(
     r"(?<![^\s;])--?(gencode|generate-code|arch|gpu-architecture|offload-arch)[= ]([^\s;]+)"
 )
-_NATIVE_TOOLS = ("cmake", "make", "ninja")
 _LANGUAGES = {"cmake-cuda": "CUDA", "cmake-hip": "HIP"}
 
 
@@ -107,7 +106,7 @@ def _of_torch(build: Build, known: KnownProject | None) -> Iterator[TargetList]:
 def _may_use_torch(build: Build) -> bool:
     """Of a project that shows no sign of it."""
     python, cmake = build.project.python, build.project.cmake
-    if build.frontend in _NATIVE_TOOLS or (cmake and cmake.complete):
+    if not build.is_python or (cmake and cmake.complete):
         return False
     return not python or bool(python.gpu or python.uses_cmake or python.native)
 

@@ -76,6 +76,11 @@ class Build(Work):
     arguments: tuple[Value, ...] = ()  # for the build backend: config settings, setup.py's own
     first_configure: Build | None = None  # of the same build folder, if this is not it
 
+    @property
+    def is_python(self) -> bool:
+        """Whether Python's packaging drives it, and no native build tool is called directly."""
+        return self.frontend not in ("cmake", "make", "ninja")
+
     def flag(self, name: str) -> Setting | None:
         """A setting that may come as `-D` or as a variable."""
         return self.defines.get(name) or self.scene.setting(name)

@@ -13,7 +13,6 @@ from cilint.model.value import Value
 
 ASSUMED_GB = 2  # for a job or a thread, where the project gives no figure
 DOUBT = 1.5  # how far such a guess must exceed the memory to count
-_NATIVE_FRONTENDS = ("cmake", "make", "ninja")
 
 
 class Demand(NamedTuple):
@@ -30,7 +29,7 @@ class Demand(NamedTuple):
 def cap_of(build: Build) -> str | None:
     """The variable that limits the jobs of a Python project's build, if that is known."""
     known, python = projects.by_name(build.project.known or ""), build.project.python
-    if build.frontend in _NATIVE_FRONTENDS:
+    if not build.is_python:
         return None
     if known:
         return known.job_cap

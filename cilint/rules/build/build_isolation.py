@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from cilint.facts import projects
 from cilint.model.events.packages import BuildIsolated, Request
-from cilint.model.finding import Fix, Report, Severity
+from cilint.model.finding import Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.trace import Trace
 from cilint.readings.isolated_builds import (
@@ -17,7 +17,7 @@ from cilint.readings.isolated_builds import (
 from cilint.readings.source_builds import may_be_installed, title_of
 from cilint.readings.torch_installs import backend_of
 from cilint.rules import Reports, rule
-from cilint.source.text import Edit
+from cilint.rules._edits import adding
 
 
 @rule(
@@ -117,7 +117,6 @@ def _report(isolated: BuildIsolated, severity: Severity, message: str, consequen
     requires = ", ".join(one.name for one in isolated.requires if one.name and one.name != "torch")
     others = f" ({requires})" if requires else ""
     where = " to cibuildwheel's build-frontend" if is_under_cibuildwheel(build) else ""
-    verb = isolated.verb.literal_span if isolated.verb else None
     return Report(
         severity,
         message,
@@ -127,5 +126,5 @@ def _report(isolated: BuildIsolated, severity: Severity, message: str, consequen
         consequence=consequence,
         suggestion=f"install the other build requirements{others} first, and add {option}{where}",
         subject=title_of(build),
-        fix=verb and Fix((Edit(verb.after, f" {option}"),), safe=False),
+        fix=adding(isolated.verb, option),
     )

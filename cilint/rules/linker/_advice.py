@@ -7,7 +7,7 @@ from cilint.facts.projects import KnownProject
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix
 from cilint.model.machine import Backend
-from cilint.readings.link_flags import Driver, driver_of, is_python_build, lld_switches
+from cilint.readings.link_flags import Driver, driver_of, lld_switches
 from cilint.rules.linker._presence import finds, folder_with, on_path
 from cilint.source.text import Edit
 
@@ -16,7 +16,7 @@ _LLD = f"ld.{linkers.LLD}"
 
 def use_lld(build: Build, project: KnownProject) -> str:
     scene, driver = build.scene, driver_of(build)
-    if project.lld_switch_needs_clang and is_python_build(build):
+    if project.lld_switch_needs_clang and build.is_python:
         return _with_clang(build, driver, "=".join(project.lld_switch))
     if project.lld_switch and not project.lld_switch_needs_clang:
         action = f"add -D{'='.join(project.lld_switch)}"
@@ -67,9 +67,9 @@ def switch_on(build: Build, project: KnownProject) -> Fix | None:
         return None
     switch = "=".join(project.lld_switch)
     if project.lld_switch_needs_clang:
-        is_ready = is_python_build(build) and _has_clang_and_lld(build)
+        is_ready = build.is_python and _has_clang_and_lld(build)
         folder = None if is_ready else folder_with(build.scene, "clang++", _LLD)
-        if folder and is_python_build(build) and not lld_switches(build):
+        if folder and build.is_python and not lld_switches(build):
             is_ready, switch = True, f'PATH="{folder}:$PATH" {switch}'
         edit = Edit(build.span.before, f"{switch} ")
     else:

@@ -18,6 +18,7 @@ from cilint.readings.link_flags import (
     settles_link,
 )
 from cilint.readings.linkers import choices_in, cmake_version, is_idle, requests
+from cilint.rules._edits import replacing
 from cilint.rules.linker._idle_choice import Idle, instead, linker_in, what_works
 from cilint.source.text import Edit
 
@@ -30,8 +31,8 @@ def unheeded(work: Build | Compile) -> Iterator[Idle]:
         if not linker or not origin or not is_idle(work, choice):
             continue
         if origin.text.startswith("-Wl,"):
-            span, right = origin.literal_span, origin.text.removeprefix("-Wl,")
-            fix = span and Fix((Edit(span, right),), safe=False)
+            right = origin.text.removeprefix("-Wl,")
+            fix = replacing(origin, right)
             yield Idle(origin, linker, f"clang does not act on {origin}", f"write {right}", fix=fix)
         elif choice.setting and (version := cmake_version(work)):
             first = dotted(cmake.first_release(cmake.LINKER_TYPE))

@@ -10,6 +10,7 @@ from cilint.model.value import Value
 from cilint.readings.link_flags import compile_flags, driver_of
 from cilint.readings.linkers import is_refused, reads_linker_type, requests
 from cilint.rules import Reports
+from cilint.rules._edits import replacing
 from cilint.rules.linker._lto import slim_lto
 from cilint.source.text import Edit
 
@@ -82,7 +83,6 @@ def misspelt_type(build: Build) -> Reports:
         if setting.value.known and setting.text != linker.cmake_type and not is_defined:
             if setting.text.lower().removeprefix("ld.") != linker.option:
                 continue
-            span = setting.value.literal_span
             yield Report(
                 Severity.ERROR if is_read and build.defines_known else Severity.WARNING,
                 f"CMake has no linker type {setting.value}",
@@ -93,7 +93,7 @@ def misspelt_type(build: Build) -> Reports:
                 + ("" if is_read else ", unless it is too old to read the setting at all"),
                 suggestion=f"write {linker.cmake_type}",
                 subject=name,
-                fix=span and Fix((Edit(span, linker.cmake_type),), safe=False),
+                fix=replacing(setting.value, linker.cmake_type),
             )
 
 

@@ -7,7 +7,7 @@ from cilint.model.finding import Fix, Report, Severity
 from cilint.model.setting import Setting
 from cilint.model.trace import Trace
 from cilint.model.value import Value
-from cilint.readings.link_flags import is_on, is_python_build
+from cilint.readings.link_flags import is_on
 from cilint.rules import Reports, rule
 from cilint.rules.linker._advice import switch_on, use_lld
 from cilint.rules.linker._builds import LargeBuild, large_builds_with_gnu_ld
@@ -46,7 +46,7 @@ def check(trace: Trace) -> Reports:
         if not debug or _spares_memory(large) or not _runs_many_jobs(large):
             continue
         cap = f"{project.link_job_caps[0]}=1"
-        limit = f"set {cap}" if is_python_build(build) else f"add -D{cap}"
+        limit = f"set {cap}" if build.is_python else f"add -D{cap}"
         yield Report(
             Severity.WARNING,
             f"a debug build of {project.title} is linked by GNU ld, with no limit on link jobs",
@@ -69,9 +69,7 @@ def _limit(large: LargeBuild, cap: str) -> Fix | None:
     if not lld or lld.edits[0].span.text:
         return None
     span, text = lld.edits[0]
-    return Fix(
-        (Edit(span, text + (f"{cap} " if is_python_build(build) else f" -D{cap}")),), safe=False
-    )
+    return Fix((Edit(span, text + (f"{cap} " if build.is_python else f" -D{cap}")),), safe=False)
 
 
 def _debug_setting(large: LargeBuild) -> Setting | None:
@@ -79,7 +77,7 @@ def _debug_setting(large: LargeBuild) -> Setting | None:
     default = build.scene.setting(names.build_type) if build.frontend == "cmake" else None
     if kind := build.defines.get(names.build_type) or default:
         return kind if kind.text.lower() in names.debug_types else None
-    switches = large.project.debug_switches if is_python_build(build) else ()
+    switches = large.project.debug_switches if build.is_python else ()
     settings = (one for name in switches for one in build.scene.settings(name))
     return next((one for one in settings if is_on(one, large.project.name)), None)
 
@@ -95,7 +93,7 @@ def _spares_memory(large: LargeBuild) -> bool:
 
 def _jobs(large: LargeBuild) -> Value | None:
     build = large.compile
-    name = large.project.job_cap if is_python_build(build) else None
+    name = large.project.job_cap if build.is_python else None
     if build.frontend == "cmake":
         name = linkers.cmake().jobs
     settings = build.scene.settings(name) if name else []

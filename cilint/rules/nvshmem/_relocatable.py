@@ -13,6 +13,7 @@ from cilint.model.value import Value
 from cilint.readings.link_flags import makers_of_inputs
 from cilint.readings.nvshmem import device_calls, device_library, device_targets, linked_by_setup_py
 from cilint.rules import Reports
+from cilint.rules._edits import adding
 from cilint.source.text import Edit
 
 _NO_MACHINE_CODE = frozenset({"E", "M", "MM", "ptx", "ltoir", "dlto", "cuda", "ewp", "optf"})
@@ -48,10 +49,10 @@ def whole_program(trace: Trace, call: Compile) -> Reports:
     if call.family != "nvcc" or _is_relocatable(call) or _NO_MACHINE_CODE & call.options.keys():
         return
     sources = (one.text for one in call.inputs if one.text.endswith(".cu"))
-    span = call.compiler.literal_span if "rdc" not in call.options else None
+    fix = None if "rdc" in call.options else adding(call.compiler, "-rdc=true")
     library = device_library(call) or _linked_later(trace, call)
     for report in _not_relocatable(trace, call, sources, library):
-        yield report._replace(fix=span and Fix((Edit(span.after, " -rdc=true"),), safe=False))
+        yield report._replace(fix=fix)
 
 
 def _linked_later(trace: Trace, call: Compile) -> Value | None:
@@ -127,7 +128,6 @@ def whole_program_for_rocshmem(call: Compile) -> Reports:
     given = (*call.words, *(one.value for one in call.scene.exported()))
     is_given = any(needed in one.text for one in given)
     if library and call.family == "hipcc" and compiles and not is_given:
-        span = call.compiler.literal_span
         yield Report(
             Severity.WARNING,
             "code that uses rocSHMEM is not compiled as relocatable device code",
@@ -138,5 +138,5 @@ def whole_program_for_rocshmem(call: Compile) -> Reports:
             suggestion=f"add {needed}",
             subject="rdc",
             on_any_leg=True,
-            fix=span and Fix((Edit(span.after, f" {needed}"),), safe=False),
+            fix=adding(call.compiler, needed),
         )
