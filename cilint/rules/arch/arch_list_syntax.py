@@ -21,11 +21,11 @@ from cilint.source.text import Edit
 @survey_rule(
     summary="A list of GPU targets is not in its consumer's grammar",
     why="""
-        Every tool spells its list another way: torch takes `8.0;9.0+PTX`, CMake `80-real;90`,
-        nvcc one `sm_80` for each `-arch`, clang `gfx90a,gfx942`, flash-attn `80;90` and
-        TensorFlow `sm_80,compute_90`. A list in another tool's spelling stops the build, or is
-        skipped without a word. `all` and `native` stop a CMake that is too old for them.
-        Some targets exclude each other, as `gfx90a` and `gfx90a:xnack+` do.
+        Every tool spells its list another way: torch takes `8.0;9.0+PTX`, CMake `80-real;90`, nvcc
+        one `sm_80` for each `-arch`, clang `gfx90a,gfx942`, flash-attn `80;90` and TensorFlow
+        `sm_80,compute_90`. A list in another tool's spelling stops the build, or is skipped without
+        a word. `all` and `native` stop a CMake that is too old for them. Some targets exclude each
+        other, as `gfx90a` and `gfx90a:xnack+` do.
 
         It is an error where the files show which tool reads the list. Where the build cannot be
         followed it is a warning, and only for a list that no reader of that name would take.

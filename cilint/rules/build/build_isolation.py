@@ -29,14 +29,14 @@ from cilint.rules._edits import adding
         job's, so the extension is built for another backend, CUDA or ABI.
 
         A project with only a `setup.py` is a warning under pip, whose older releases build it
-        without isolation, and under cibuildwheel, whose older releases bring such a pip. It is left
-        alone where a pin, the image or the Python shows one, and is a note under a runner's own
-        pip. So is a package that the image or the runner may come with, a commit of unknown age,
-        and an install whose failure the script handles.
+        without isolation, and under cibuildwheel, whose older releases bring such a pip. It is a
+        note under a runner's own pip. So is a package that the image or the runner may come with, a
+        commit of unknown age, and an install whose failure the script handles.
 
-        Left alone: imports that the build does not reach or can do without, a `setup.py` under
-        another backend than setuptools, a build requirement that comes to the job's own torch, and
-        an index or a constraint that reaches the isolated build.
+        Left alone: an older pip that a pin, the image or the Python shows, imports that the build
+        does not reach or can do without, a `setup.py` under another backend than setuptools, a
+        build requirement that comes to the job's own torch, and an index or a constraint that
+        reaches the isolated build.
     """,
     example="""
         === Dockerfile

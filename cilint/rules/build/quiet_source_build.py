@@ -29,12 +29,14 @@ from cilint.source.text import Edit, Span
         It is a warning for projects that are known to build for long, and one note a project for
         other GPU extensions. `-verbose` is an error: pip reads it as `-v -e rbose`.
 
+        It is also a note where the files do not tell whether flash-attn downloads a wheel; in a
+        script with no known caller; for a build on an undecided branch or a dependency that uv may
+        have cached; for a package that the image or the runner may come with; and for a build that
+        `build-isolation` says will stop.
+
         Left alone: wheels, pure Python, `PIP_VERBOSE` under pip, `uv build`, `python -m build`,
         builds whose native part is switched off, and a release of flash-attn whose setup.py
-        downloads a wheel for the job's torch. Where that depends on versions that the files do
-        not tell, it is a note. So it is in a script with no known caller, for a build on an
-        undecided branch or a dependency that uv may have cached; for a package that the image or
-        the runner may come with; and for a build that `build-isolation` says will stop.
+        downloads a wheel for the job's torch.
     """,
     example="""
         === ci/triton.sh

@@ -26,6 +26,7 @@ from cilint.source.text import Edit
         and neither `docker build` nor a hosted runner has a GPU. llama.cpp and its kin build for
         the CPU unless a backend is switched on. pip only warns of an extra, such as `jax[cuda13]`,
         that the pinned release lacks. Each time the job succeeds, and the first GPU call fails.
+
         A missing `FORCE_CUDA` is a note in a job that is named as a check, or runs its tests with
         no GPU, and keeps nothing of what it builds. So it is for a dependency, in a job that gives
         GPU targets only to another build; for another's CMake project beside torch, which is often

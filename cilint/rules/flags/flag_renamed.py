@@ -30,10 +30,10 @@ _PIN = re.compile(r"<|[~=]=|^[0-9a-f]{7,40}$")  # a bound, a release or a commit
         `GGML_HIPBLAS` in place of `GGML_HIP`, a job succeeds and ships a CPU-only build.
 
         It is an error if the pinned release refuses or ignores the old name, a warning if recent
-        releases do and the files do not tell which is built, and a note if the old name only
-        draws a warning or goes to a submodule or other copy, which has a pin that is not seen.
-        Options that the repository's own CMake project calls deprecated count too,
-        and so does `/opt/rocm/hip/bin/hipcc` from ROCm 6.0 on.
+        releases do and the files do not tell which is built, and a note if the old name only draws
+        a warning or goes to a submodule or other copy, which has a pin that is not seen. Options
+        that the repository's own CMake project calls deprecated count too, and so does
+        `/opt/rocm/hip/bin/hipcc` from ROCm 6.0 on.
 
         Left alone: a pin that still reads the old name, an old option that is off, an old name
         beside the new one, and `PYTORCH_CUDA_ALLOC_CONF`.

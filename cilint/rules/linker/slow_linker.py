@@ -24,9 +24,10 @@ from cilint.rules.linker._lto import slim_lto
         a build faster; it does not cure one that runs out of memory.
 
         It is a warning for Triton and LLVM, which have a switch for lld. An LLVM whose tools share
-        one library gets one note, as does each other large project that is sure to be compiled.
-        It is also a note where GNU ld is chosen by name or the switch is set to off, and in a
-        script that no pipeline calls and that builds lld itself.
+        one library gets one note, as does each other large project that is sure to be compiled. It
+        is also a note where GNU ld is chosen by name or the switch is set to off, and in a script
+        that no pipeline calls and that builds lld itself.
+
         It assumes that the machine's `ld` is GNU ld and that the machine sets no `LDFLAGS`.
         Triton's switch calls plain `clang`, so a job that has only `clang-20`, or that runs CMake
         itself, is told to use `LDFLAGS`.

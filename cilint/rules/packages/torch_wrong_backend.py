@@ -34,8 +34,8 @@ from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, se
         starts with, replaces the right torch.
 
         It is a note where PyPI's build is for the CUDA major of the job's toolkit, or for that of
-        the index in a job that compiles nothing. So it is where a list of requirements brings
-        torch to a job that only makes reports.
+        the index in a job that compiles nothing, and where a list of requirements brings torch to a
+        job that only makes reports.
 
         A torch that is chosen for the CPU is taken as meant, unless a command that names the
         GPU, such as `pytest -m gpu`, has no other GPU code to run.

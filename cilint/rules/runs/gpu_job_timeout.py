@@ -28,9 +28,9 @@ _CHORE = re.compile(r"(?i)(?<![a-z])(docs?|lint|format)(?![a-z])")
         It is a warning for distributed work, where one rank that dies leaves the others waiting.
         For the rest it is one note a file.
 
-        Left alone: a limit on the job, on that step, on that command or in pytest's
-        configuration; GitLab jobs, which
-        always have their project's limit; and runners that are not known to have a GPU.
+        Left alone: a limit on the job, on that step, on that command or in pytest's configuration;
+        GitLab jobs, which always have their project's limit; and runners that are not known to have
+        a GPU.
     """,
     example="""
         === .github/workflows/gpu.yml
