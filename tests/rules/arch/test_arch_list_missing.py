@@ -93,3 +93,26 @@ def test_native_for_a_gpu_part_that_is_optional(keys, expected):
     """
     script = "cmake -B out -DCMAKE_CUDA_ARCHITECTURES=native"
     assert severities(job(CHECKOUT, script, keys=keys), project) == expected
+
+
+@pytest.mark.parametrize(("mark", "count"), [("", 0), ("# ", 1)])
+def test_targets_that_a_cmake_project_puts_together(mark, count):
+    flags = mark + "list(APPEND flags -gencode arch=compute_${one},code=sm_${one})\n"
+    files = (cmake(after=flags), image(cuda("12.6.3"), "cmake -B b"))
+    assert len(findings(*files, rule="arch-list-missing")) == count
+
+
+@pytest.mark.parametrize(("call", "count"), [("write_text", 0), ("name.count", 1)])
+def test_a_program_that_rewrites_the_projects_targets(call, count):
+    project = """
+        === pyproject.toml
+        [build-system]
+        requires = ["scikit-build-core"]
+        build-backend = "scikit_build_core.build"
+        [tool.scikit-build.cmake.define]
+        CMAKE_CUDA_ARCHITECTURES = "native"
+    """
+    program = f'path = Path("pyproject.toml")\npath.{call}(with_cuda_targets(path))\n'
+    build = image(cuda("12.6.3"), "python retarget.py", "pip install -v .")
+    found = findings(project, cmake(), build, {"retarget.py": program}, rule="arch-list-missing")
+    assert len(found) == count

@@ -137,3 +137,8 @@ def test_the_images_toolkit_may_be_replaced(change, count):
 def test_an_environment_with_compilers_of_its_own(manager, count):
     files = image(cuda("11.8.0"), f"{manager} run nvcc -arch=sm_120 -c a.cu")
     assert len(findings(files, rule="arch-unsupported")) == count
+
+
+def test_the_targets_of_a_fork_of_rocm_are_unknown():
+    files = image("ours/base", "hipcc --offload-arch=gfx928 --offload-arch=gfx924 a.hip")
+    assert [one.span.text for one in found(files)] == ["gfx924"]

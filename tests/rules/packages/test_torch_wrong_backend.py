@@ -282,3 +282,19 @@ def test_sync_is_switched_off_only_where_one_came_before(first, is_fixed):
     (found,) = findings(gpu_job(script, on=AMD), project, rule="torch-wrong-backend")
     assert bool(found.fix) is is_fixed
     assert ("other dependencies" in found.suggestion) is not is_fixed
+
+
+@pytest.mark.parametrize(
+    ("imports", "expected"),
+    [
+        ("import os, pandas as pd\nfrom matplotlib import pyplot", "note"),
+        ("import pandas, torch", "error"),
+        ("import pandas\nfrom . import model", "error"),
+        ("import pandas\ndef run():\n    from ours.model import Net", "error"),
+        ("import pandas, subprocess", "error"),
+    ],
+)
+def test_a_script_that_is_named_for_the_gpu(imports, expected):
+    workflow = gpu_job("pip install -r requirements.txt", "python gpu_timeline.py", on=AMD)
+    files = {"requirements.txt": "torch==2.7.1\npandas\n", "gpu_timeline.py": imports}
+    assert severities(RULE, workflow, files) == [expected]

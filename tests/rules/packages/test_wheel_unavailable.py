@@ -99,3 +99,10 @@ def test_ranges_and_companions(python, wanted, expected):
 def test_python_of_a_manylinux_image(tag, expected):
     command = f"/opt/python/{tag}-{tag}/bin/pip install torch==2.6.0 -i {WHL}/cu124"
     assert severities(RULE, image("quay.io/pypa/manylinux_2_28_x86_64", command)) == expected
+
+
+@pytest.mark.parametrize(("option", "count"), [("-c", 0), ("-r", 1)])
+def test_a_constraint_on_the_torch_of_an_unknown_image(option, count):
+    files = image("ours/base", f"pip install {option} pins.txt torch")
+    pins = {"pins.txt": "torch==2.7.1+rocm6.3\n"}
+    assert len(findings(files, pins, rule=RULE)) == count

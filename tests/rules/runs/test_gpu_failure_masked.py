@@ -207,3 +207,30 @@ def test_script_that_cannot_fail_is_no_judge(ending, expected):
 )
 def test_step_that_says_what_it_is_for(title, expected):
     assert severities(job(f"- name: {title}\n  run: ctest | tee log.txt", on=GPU)) == expected
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ('docker run --gpus all ours bash -c "\npytest a\npytest b\n"', "the text that is given"),
+        ("bash ci/test.sh", "the script"),
+    ],
+)
+def test_the_advice_names_the_shell_that_lacks_errexit(script, expected):
+    files = {"ci/test.sh": "pytest a\npytest b\n"}
+    [finding] = found(job(script, on=GPU), files)
+    assert finding.suggestion.startswith(f"start {expected}")
+
+
+def test_pipefail_is_not_switched_on_before_head():
+    [finding] = found(job("pytest tests | head -50", on=GPU))
+    assert (finding.suggestion.partition(",")[0], finding.fix) == (
+        "use tail in place of head",
+        None,
+    )
+
+
+@pytest.mark.parametrize("ending", ["exit $?", "exit $(shell cat code)"])
+def test_a_recipe_that_exits_after_a_failure_masks_nothing(ending):
+    files = {"Makefile": f"check:\n\tpytest tests || {ending}\n\techo done\n"}
+    assert found(job("make", on=GPU), files) == []

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from gpu_projects import cuda, image
 from harness import findings, job
 
 IMAGE = "pytorch/pytorch:2.8.0-cuda12.8-cudnn9-devel"
@@ -270,3 +271,17 @@ def test_gpu_switch_for_a_project_whose_files_are_unseen(joint, severities):
     install = "pip install -v git+https://example.com/lab/meshes.git"
     found = in_image(f"FROM {IMAGE}\nRUN FORCE_CUDA=1{joint}{install}\n")
     assert [finding.severity for finding in found] == severities
+
+
+@pytest.mark.parametrize(("ending", "expected"), [(".whl", "warning"), ("*", "note")])
+def test_an_argument_whose_name_no_shell_can_read(ending, expected):
+    files = image(cuda("12.6.3"), "ARG cuda-suffix=cu12", f"pip install a_${{cuda_suffix}}{ending}")
+    [finding] = findings(files, rule="setting-lost")
+    assert (finding.severity, finding.fix) == (expected, None)
+    assert finding.suggestion.startswith("rename cuda-suffix to cuda_suffix")
+
+
+@pytest.mark.parametrize(("prefix", "count"), [("TORCH_CUDA_ARCH_LIST=9.0 ", 0), ("", 1)])
+def test_an_export_that_its_own_build_repeats_is_not_lost(prefix, count):
+    first = f"export TORCH_CUDA_ARCH_LIST=9.0 && {(prefix and prefix + BUILD) or 'true'}"
+    assert len(findings(PROJECT, image(IMAGE, first, BUILD), rule="setting-lost")) == count

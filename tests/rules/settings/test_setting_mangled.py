@@ -1,6 +1,8 @@
 import pytest
 
+from gpu_projects import edits
 from harness import findings, job
+from package_jobs import NVIDIA
 
 IMAGE = "container: nvidia/cuda:12.8.1-devel-ubuntu24.04"
 BUILD = "pip install -v --no-build-isolation flash-attn"
@@ -161,3 +163,14 @@ def test_number_that_nothing_is_known_to_read():
 
 def test_semicolon_between_options_is_no_fusion():
     assert found(f'{BUILD} -C cmake.args="-DGGML_CUDA=ON;-DGGML_NATIVE=OFF"') == []
+
+
+def test_a_bound_is_mended_without_its_local_version():
+    [finding] = findings(job("pip install torch>=2.0.0+cu118", on=NVIDIA), rule="setting-mangled")
+    assert edits(finding) == [("torch>=2.0.0+cu118", '"torch>=2.0.0"')]
+
+
+def test_the_advice_inside_double_quotes_has_single_ones():
+    step = 'docker run --gpus all ours bash -c "pip install triton>=3.4"'
+    [finding] = findings(job(step, on=NVIDIA), rule="setting-mangled")
+    assert finding.suggestion == "write 'triton>=3.4'"
