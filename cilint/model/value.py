@@ -128,7 +128,9 @@ class Value:
         for index in range(first, len(self.pieces)):
             piece = self.pieces[index]
             stop = offset + piece.length
-            if stop > start or (start == end and stop == len(self.text)):
+            if start <= offset < stop < end:
+                kept.append(piece)
+            elif stop > start or (start == end and stop == len(self.text)):
                 kept.append(piece.cut(max(start - offset, 0), min(end, stop) - offset))
                 if stop >= end:
                     break
@@ -192,8 +194,11 @@ class Value:
         if span is None:
             return self
         pieces = []
+        before, after = None, _new(Hop, (span, None, assumed))
         for size, at, hop in self.pieces:
-            pieces.append(_new(Piece, (size, at, _new(Hop, (span, hop, assumed)))))
+            if hop is not before:  # neighbours have mostly come the same way
+                before, after = hop, _new(Hop, (span, hop, assumed))
+            pieces.append(_new(Piece, (size, at, after)))
         return Value(self.text, tuple(pieces))
 
     def becomes(self, text: str) -> Value:
