@@ -103,9 +103,11 @@ def workflow(legs: int = 1, lines: int = 20) -> str:
     )
 
 
+UNCHECKED = "          python report.py | tee -a log\n"  # rules ask what becomes of its status
 GROWTH: dict[str, Callable[[int], list[str]]] = {
     "workflows": lambda times: [workflow()] * 25 * times,
     "legs": lambda times: [workflow(legs=25 * times)],
+    "unchecked commands": lambda times: [workflow(lines=1) + UNCHECKED * 200 * times],
     "script length": lambda times: [workflow(lines=300 * times)],
 }
 

@@ -43,7 +43,8 @@ class Wording:
         return self.text[self._offset(span.end) : within and self._offset(within.end)]
 
     def before_on_line(self, span: Span) -> str:
-        return self.text[: self._offset(span.start)].rpartition("\n")[2]
+        end = self._offset(span.start)
+        return self.text[self.text.rfind("\n", 0, end) + 1 : end]
 
     def line_round(self, span: Span) -> str:
         return self.before_on_line(span) + self.of(span) + self.after(span).partition("\n")[0]

@@ -78,12 +78,13 @@ def needed_compiler(trace: Trace, work: Work) -> Value | None:
         return None
     if isinstance(work, Build):
         return _of_build(trace, work) if work.configures and work.defines_known else None
-    if isinstance(work, Run) and not fails_job(trace, work):
-        return None
     program = work.words[0]
     # A name that was guessed from a variable such as $NVCC has no place of its own.
     is_spelt = program.known and any(program.text[-3:] in span.text for span in program.spans)
-    return program if is_spelt and _is_gpu_compiler(program.text) else None
+    if not (is_spelt and _is_gpu_compiler(program.text)):
+        return None
+    # Last, as it reads all that follows the command.
+    return None if isinstance(work, Run) and not fails_job(trace, work) else program
 
 
 def _is_gpu_compiler(path: str) -> bool:
