@@ -64,6 +64,8 @@ def _cibuildwheel(host: Host, file: SourceFile) -> None:
 
 def _runner_for(repository: Repository, path: str) -> Runner | None:
     folder, name = posixpath.split(path)
+    if name == "ltmain.sh":  # libtool's own, which knows of nvcc
+        return None
     if name.endswith((".sh", ".bash")):
         return _script
     if name.endswith(".ps1"):

@@ -26,3 +26,8 @@ def test_a_powershell_script_is_run_with_unknown_parameters():
     script = "param($Sm = 86)\n$kind = 'sm'\nnvcc \"-arch=${kind}_$Sm\" -O3 k.cu\n"
     [compile] = events(Compile, {"ci/build.ps1": script})
     assert compile.words[1].text.startswith("-arch=sm_") and not compile.words[1].known
+
+
+def test_the_script_that_libtool_leaves_is_not_the_projects():
+    found = traces({"config/ltmain.sh": "nvcc a.cu\n", "config/ours.sh": "nvcc a.cu\n"})
+    assert [trace.leg.path for trace in found] == ["config/ours.sh"]
