@@ -3,6 +3,7 @@ import pytest
 from harness import findings, job
 from package_jobs import AMD, EXTENSION, NVIDIA, WHL, gpu_job, image, severities
 
+DEFAULT_INDEX = "https://pypi.org/simple"  # it is known only by its real host
 RULE = "torch-wrong-backend"
 ROCM = f"pip install torch==2.8.0 -i {WHL}/rocm6.4"
 
@@ -211,8 +212,7 @@ def test_advice_where_the_index_lacks_the_pin():
 
 
 def test_advice_where_a_variable_adds_pypi():
-    # Only by its real host is an index known to be the default one.
-    extra = "export PIP_EXTRA_INDEX_URL=https://pypi.org/simple"
+    extra = f"export PIP_EXTRA_INDEX_URL={DEFAULT_INDEX}"
     steps = gpu_job(f"{extra}\npip install torch -i {WHL}/rocm6.1", "pytest", on=AMD)
     (found,) = findings(steps, rule=RULE)
     assert found.suggestion.startswith("install torch without the extra index")
@@ -269,7 +269,7 @@ def test_build_from_pypi_that_will_serve(cuda, torch, expected):
 
 
 def test_other_requirements_keep_their_index():
-    script = f"pip install torch pytest -i {WHL}/cu121 --extra-index-url https://pypi.org/simple"
+    script = f"pip install torch pytest -i {WHL}/cu121 --extra-index-url {DEFAULT_INDEX}"
     (found,) = findings(gpu_job(script), rule="torch-wrong-backend")
     assert "PyPI's CUDA 13 build" in found.message
     assert found.suggestion.startswith("install torch in an earlier command")
