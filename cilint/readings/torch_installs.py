@@ -119,9 +119,8 @@ def _pins_triton(install: PackageInstall, own: Request) -> bool:
         return False
     choice, machine = install.torch, install.machine
     is_cuda_wheel = choice and not choice.is_met and backend_of(choice.package) is Backend.CUDA
-    # Triton has wheels for no other system, so a machine that does not tell is taken for Linux.
-    is_x86_linux = machine.system in (System.LINUX, None) and machine.runner.cpu != "aarch64"
-    return bool(is_cuda_wheel) and is_x86_linux
+    may_be_x86_linux = machine.system in (System.LINUX, None) and machine.runner.cpu != "aarch64"
+    return bool(is_cuda_wheel) and may_be_x86_linux
 
 
 def exact(request: Request) -> Version:

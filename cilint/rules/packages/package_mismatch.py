@@ -22,7 +22,8 @@ from cilint.rules.packages._overwrites import over_torchs_own, second_triton, tw
 
         torchvision and torchaudio pin one torch, and torch pins one Triton. Other pins or ranges
         beside them in the same call cannot be resolved, which is an error. It is a warning under
-        the pip of an old image, which may install them all the same.
+        the pip of an old image, which may install them all the same, and for Triton on a
+        machine whose system is not known.
 
         torch for ROCm or XPU brings a Triton under another name. Both names install the one
         `triton` module, so whichever comes second overwrites the first's files. So do cuDNN and
@@ -78,8 +79,8 @@ def _is_undone(trace: Trace, install: PackageInstall, request: Request) -> bool:
 
 
 def _pins(install: PackageInstall) -> Reports:
-    assumption = _assumption(install)
     for own, other in conflicts(install):
+        assumption = _assumption(install, other)
         settled = exact(own) if own.name == "torch" and own.pin else torch_needed_by(own)
         fitting = dotted(torch.pinned(other.name or "", settled) or ()) if settled else ""
         version = other.value.search(r"==\s*([0-9]+\.[0-9]+\.[0-9]+)", 1)
@@ -96,10 +97,12 @@ def _pins(install: PackageInstall) -> Reports:
         )
 
 
-def _assumption(install: PackageInstall) -> str:
+def _assumption(install: PackageInstall, other: Request) -> str:
     indexes, python = install.indexes, install.likely_python
     if not indexes.known or not all(torch_indexes.is_public(url.text) for url in indexes.urls):
         return ", assuming that these are PyTorch's own builds"
+    if other.name not in ("torch", *torch.companion_names()) and install.machine.system is None:
+        return ", assuming that this machine runs Linux, where torch pins Triton"
     is_images_own = install.machine.container and not install.scene.package("pip")
     is_old = python and python < installers.first_python_of_isolating_pip()
     if install.installer == "pip" and is_images_own and is_old:

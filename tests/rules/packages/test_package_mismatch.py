@@ -132,3 +132,9 @@ def test_pip_of_an_old_image_may_not_check_pins(first, expected):
     assert severities(RULE, image("nvidia/cuda:11.8.0-runtime-ubuntu20.04", *commands)) == [
         expected
     ]
+
+
+@pytest.mark.parametrize(("system", "expected"), [("linux, ", ["error"]), ("", ["warning"])])
+def test_torch_is_only_known_to_pin_triton_on_linux(system, expected):
+    steps = gpu_job("pip install torch==2.6.0 triton==3.4.0", on=f"[self-hosted, {system}h100]")
+    assert severities(RULE, steps) == expected
