@@ -24,7 +24,7 @@ from cilint.model.machine import Backend, System
 from cilint.model.scene import Scene
 from cilint.model.setting import Scope, Setting
 from cilint.model.value import Value
-from cilint.model.version import Version, version_in
+from cilint.model.version import Version, is_commit, version_in
 from cilint.source.repository import Repository
 
 _DEFINITION = re.compile(r"([^:=]+)(?::[A-Z]+)?=")
@@ -36,7 +36,6 @@ _COPY_OF = r"(.*[-_.])?{}([-_.]?(v?[0-9].*|src|source|repo|project|build|main|ma
 _ARCHIVE = re.compile(
     r"https://github\.com/[^/]+/(?P<name>[^/]+)/archive/(?:refs/\w+/)?(?P<ref>[^/]+)\.(?:tar\.gz|zip)"
 )
-_COMMIT = re.compile("[0-9a-f]{7,40}")
 _SMALL_PROJECT = 4000  # characters in its top CMakeLists.txt
 _CMAKE_ARGS = ("CMAKE_ARGS", "SKBUILD_CMAKE_ARGS")
 
@@ -88,7 +87,7 @@ def project_from(url: Value, ref: Value | None, inside: str = "") -> Project:
         place = inside or url.text.rstrip("/").removesuffix(".git")
         return Project(name=posixpath.basename(place).lower(), origin=url, inside=inside)
     version = projects.version_of(known, ref.text) if ref and ref.known else None
-    is_pinned = version or (ref and (not ref.known or _COMMIT.fullmatch(ref.text)))
+    is_pinned = version or (ref and (not ref.known or is_commit(ref.text)))
     return Project(known.name, name, version, url, ref if is_pinned else None, inside=inside)
 
 

@@ -9,6 +9,7 @@ from cilint.model.value import Value
 Version = tuple[int, ...]
 
 _LEADING = re.compile(r"[vV]?([0-9]{1,9}(?:\.[0-9]{1,9})*)")
+_COMMIT = re.compile("[0-9a-f]{7,40}")
 
 
 def parse_version(text: str) -> Version | None:
@@ -19,6 +20,10 @@ def parse_version(text: str) -> Version | None:
 
 def version_in(value: Value | None) -> Version | None:
     return parse_version(value.text) if value and value.known else None
+
+
+def is_commit(ref: str) -> bool:
+    return bool(_COMMIT.fullmatch(ref))
 
 
 def dotted(version: Version) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from cilint.facts import installers, projects, torch, torch_indexes
@@ -13,11 +12,9 @@ from cilint.model.finding import Place
 from cilint.model.machine import Backend, Package, System
 from cilint.model.project import PythonProject
 from cilint.model.trace import Trace
-from cilint.model.version import Version, dotted
+from cilint.model.version import Version, dotted, is_commit
 from cilint.readings.source_builds import asks_for_extensions, is_run_by_hand, may_be_installed
 from cilint.readings.torch_installs import backend_of, likely_newest, toolkit_of
-
-_COMMIT = re.compile("[0-9a-f]{7,40}")
 
 
 class Unmet(NamedTuple):
@@ -94,7 +91,7 @@ def _by_facts(isolated: BuildIsolated, known: KnownProject) -> Unmet | None:
         return None
     is_sure = known.lacks_pyproject and not project.inside
     revision = "that this revision does not list it as a build requirement"
-    is_undated = isolated.ref and not project.version and _COMMIT.fullmatch(isolated.ref.text)
+    is_undated = isolated.ref and not project.version and is_commit(isolated.ref.text)
     return Unmet("torch", project.origin, "" if is_sure else revision, is_sure or not is_undated)
 
 

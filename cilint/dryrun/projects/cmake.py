@@ -19,6 +19,7 @@ from cilint.model.value import Value
 from cilint.source.repository import Repository
 
 LARGE_WORK = 12_000
+READING_WORK = 2  # in the budget's unit, for each of the reader's
 
 _BEARS_ON_GPU = re.compile(
     r"cuda|cublas|hip|(?<!p)roc[a-z]|sycl|xpu|gpu|nvshmem|nccl|backend|variant|architectures|^WIN32$|^APPLE$",
@@ -41,7 +42,7 @@ def read_cmake_project(
             project = Reader(repository, variables).read(folder)
         except RecursionError:
             project = CMakeProject(folder, complete=False)
-        charge_reading(repository, variables.work * 2)
+        charge_reading(repository, variables.work * READING_WORK)
         return project, variables.work > LARGE_WORK
 
     key = ("cmake-project", folder)
