@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cilint.model.value import HOLE, Value
+
+NAMED_VALUE = re.compile(r"(?:--[\w-]+=)?(?:-D)?([\w-]+)(?::[A-Z]+)?=")  # A=, -DA:BOOL=, --env=A=
 
 
 @dataclass(frozen=True, eq=False, repr=False)

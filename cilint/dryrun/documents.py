@@ -75,6 +75,10 @@ class Dialect(NamedTuple):
     merge_overrides: bool  # `<<` replaces the keys that stand before it
 
 
+GO = Dialect(re.compile("True|TRUE|False|FALSE"), "", merge_overrides=False)
+RUBY = Dialect(re.compile("(?i)true|false|yes|no|on|off"), ".0", merge_overrides=True)
+
+
 def _scalar(node: yaml.Scalar, dialect: Dialect) -> Value | None:
     text = node.text
     if not node.style and not node.tag:

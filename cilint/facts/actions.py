@@ -12,6 +12,8 @@ from cilint.facts.tables import table
 from cilint.model.machine import Contents
 from cilint.model.version import Version, dotted, parse_version
 
+NODE_FOLDER = "__e"  # under the root of a job's container, where the runner mounts its own Node
+
 
 class Action(NamedTuple):
     role: str

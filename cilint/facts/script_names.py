@@ -12,6 +12,12 @@ _HELPER = re.compile(
     r"utils?|helpers?)(?![a-z])"
 )
 _HELPER_FOLDER = re.compile(r"(tests?[-_])?(utils?|utilities|helpers?|tools|fixtures|data)")
+_DRIVERS = (".py", ".rs", ".go", ".js", ".ts", ".jl", ".toml", ".nix", ".gradle", "Presets.json")
+
+
+def may_drive_a_build(path: str) -> bool:
+    """Whether it is a program, or a frontend's settings, that could call CMake."""
+    return path.endswith(_DRIVERS)
 
 
 def names_helper(name: str) -> bool:

@@ -44,6 +44,11 @@ class Grammar(NamedTuple):
     def is_torch(self) -> bool:
         return self.name in ("torch-extension", "torch-cmake")
 
+    @property
+    def any_list(self) -> str:
+        """A valid one, to try a project's conditions with."""
+        return self.spell("sm_90")
+
     def is_word(self, text: str) -> bool:
         return bool(re.fullmatch(self.words, text))
 

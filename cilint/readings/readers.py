@@ -56,7 +56,7 @@ def _is_overruled(build: Build, name: str) -> bool:
     lists = [grammar for grammar in grammars().values() if name in grammar.variables]
     # torch does not read its list for an extension whose own flags still name a target.
     if python and any(one.is_torch for one in lists):
-        value = Value.of(lists[0].spell("sm_90"))
+        value = Value.of(lists[0].any_list)
 
         def with_it(other: str) -> Value:
             return value if other == name else Value.unknown(f"${other}")

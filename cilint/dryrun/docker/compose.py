@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cilint.dryrun.arguments import Arguments, shell_words
 from cilint.dryrun.docker.words import Reference, expand
-from cilint.dryrun.documents import Data, Dialect, Table, data_of, listed, rewritten, tables, texts
+from cilint.dryrun.documents import GO, Data, Table, data_of, listed, rewritten, tables, texts
 from cilint.dryrun.host import Host
 from cilint.model.value import EMPTY, Value
 from cilint.source.text import ParseError, SourceFile
@@ -17,7 +16,6 @@ from cilint.syntax import yaml
 
 Options = dict[str, tuple[Value, ...]]
 
-_GO = Dialect(re.compile("True|TRUE|False|FALSE"), "", merge_overrides=False)
 _USUAL_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 _MOST_LAYERS = 16  # of one service; `extends` may go in a cycle
 _RUN_OPTIONS = {
@@ -228,5 +226,5 @@ def _parsed(file: SourceFile) -> Table | None:
         return None
     if any(node.tag in ("!reset", "!override") for one in documents for node in yaml.walk(one)):
         return None
-    data = data_of(documents[0], _GO) if documents else None
+    data = data_of(documents[0], GO) if documents else None
     return data.table("services") if isinstance(data, Table) else None

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cilint.dryrun import windows
+from cilint.dryrun.arguments import NAMED_VALUE
 from cilint.dryrun.failure import Cover
 from cilint.dryrun.host import EVERYTHING
 from cilint.dryrun.powershell import cmdlets, objects, operators
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Argument", "bind", "from_command_line", "run_pipeline"]
 
-_NAMED_VALUE = re.compile(r"(?:--[\w-]+=)?(?:-D)?([\w-]+)(?::[A-Z]+)?=")
 _MORE_ITEMS = re.compile(r"(?:;(?:sm_|gfx)?[0-9][\w.+:-]*+(?![^\s;|)]))+")
 
 
@@ -91,7 +91,7 @@ def _arguments(session: Session, word: Node) -> list[Argument]:
 
 def _notice_semicolon(session: Session, last: Node) -> None:
     script = session.script
-    named = _NAMED_VALUE.match(script.text, last.start, last.end)
+    named = NAMED_VALUE.match(script.text, last.start, last.end)
     more = _MORE_ITEMS.match(script.text, last.end)
     if named and more:
         text = script.slice(named.end(), more.end())

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from cilint.dryrun.arguments import NAMED_VALUE
 from cilint.facts import programs
 from cilint.model.events.settings import Slip, SlipKind
 from cilint.model.setting import Setting
@@ -28,7 +29,6 @@ _MORE_TARGETS = re.compile(rf"(?:;{_TARGET}{_ITEM_ENDS})+")
 _MORE_NAMES = re.compile(rf"(?:;[A-Za-z][\w-]*{_ITEM_ENDS})+")
 _LIST_OF_NAMES = re.compile(r"-D\w*(?:TARGETS|PROJECTS|RUNTIMES)")
 _SHELL_WORDS = frozenset({"then", "do", "done", "fi", "else", "esac", "cd", "echo", "exit"})
-_NAMED_VALUE = re.compile(r"(?:--[\w-]+=)?(?:-D)?([\w-]+)(?::[A-Z]+)?=")
 _CONTINUES_VALUE = re.compile(rf"{_TARGET}|-[-A-Za-z].*")
 _SPLIT_LIST = re.compile(rf"=({_TARGET}(?:\0{_TARGET}(?![^\0]))+)")
 _HOLDS_TARGETS = re.compile(r"(?i)ARCH|TARGETS|CAPABILIT|GFX")
@@ -83,7 +83,7 @@ def _semicolon(shell: Interpreter, node: Simple) -> None:
     last = next(reversed(node.words or node.assignments), None)
     if last is None or last.end != node.end:
         return
-    named = _NAMED_VALUE.match(script.text, last.start, last.end)
+    named = NAMED_VALUE.match(script.text, last.start, last.end)
     if not named:
         return
     more = _MORE_TARGETS.match(script.text, node.end)
@@ -125,7 +125,7 @@ def _split_option(shell: Interpreter, words: Sequence[Value]) -> None:
     found = _SPLIT_LIST.search(line)
     if not found or words[0].text in ("echo", "printf"):
         return
-    named = _NAMED_VALUE.match(line, line.rfind("\0", 0, found.start()) + 1)
+    named = NAMED_VALUE.match(line, line.rfind("\0", 0, found.start()) + 1)
     # In lower case it is some program's own argument, which may well take several values.
     if named and _HOLDS_TARGETS.search(named[1]) and not named[1].islower():
         _emit(shell, SlipKind.SPACE, named[1], SPACE.join(words)[found.start(1) : found.end(1)])

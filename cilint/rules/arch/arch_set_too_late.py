@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cilint.facts import cuda
+from cilint.facts.script_names import may_drive_a_build
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
@@ -11,8 +12,6 @@ from cilint.model.trace import Survey, Trace
 from cilint.readings.toolkits import compiling_toolkit
 from cilint.rules import survey_rule
 from cilint.source.text import Edit, Span
-
-_DRIVERS = (".py", ".rs", ".go", ".js", ".ts", ".jl", ".toml", ".nix", ".gradle", "Presets.json")
 
 
 @survey_rule(
@@ -67,7 +66,7 @@ def _may_change_nothing(build: Build, late: LateDefault) -> bool:
 def _may_be_given(survey: Survey, trace: Trace, late: LateDefault) -> bool:
     """A project that no pipeline is seen to configure may have a program that does."""
     places = survey.mentions(late.variable) if trace.leg.system == "lone" else ()
-    return any(span.path.endswith(_DRIVERS) for span in places)
+    return any(may_drive_a_build(span.path) for span in places)
 
 
 def _report(build: Build, late: LateDefault, severity: Severity) -> Report:

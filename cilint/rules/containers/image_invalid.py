@@ -116,9 +116,9 @@ def _too_old_for_node(survey: Survey, trace: Trace) -> Reports:
     if not container or not container.options_known:
         return
     # A Node of the job's own can be mounted or written over the runner's.
-    if any("/__e" in volume.text for volume in container.options.get("volume", ())):
+    if any(f"/{actions.NODE_FOLDER}" in one.text for one in container.options.get("volume", ())):
         return
-    if leg_mentions(survey, trace, ["__e"]):
+    if leg_mentions(survey, trace, [actions.NODE_FOLDER]):
         return
     for action in trace.all(ActionUsed):
         needed = actions.glibc_needed(action.name, action.ref.text) if action.ref else None

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from cilint.dryrun.documents import (
+    GO,
     Data,
-    Dialect,
     Items,
     Table,
     data_of,
@@ -28,7 +28,6 @@ from cilint.source.repository import Repository
 from cilint.source.text import InvalidFile, Span
 from cilint.syntax.yaml import Node
 
-_GO = Dialect(re.compile("True|TRUE|False|FALSE"), "", merge_overrides=False)
 # Placeholders, and aliases whose anchors another file may bring.
 _TEMPLATE = re.compile(r"(?m)\{%|<%|\{\{(?!\s*matrix)|^\s*(?:- )?[$@%]|[:-] \*\w")
 _EMOJI = re.compile(r"(?<!\w):[a-z][\w+-]*:")
@@ -65,7 +64,7 @@ def run_file(repository: Repository, path: str, outcome: Outcome) -> None:
 def _pipeline_of(nodes: Sequence[Node], start: Span) -> Table:
     if not nodes:
         raise InvalidFile("the pipeline is empty", start)
-    data, span = data_of(nodes[0], _GO), nodes[0].span
+    data, span = data_of(nodes[0], GO), nodes[0].span
     if isinstance(data, Items):
         pipeline = Table(span)
         pipeline.put("steps", data, span)

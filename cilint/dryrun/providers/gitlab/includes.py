@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 
-from cilint.dryrun.documents import Data, Dialect, Items, Table, data_of, listed, substitute
+from cilint.dryrun.documents import RUBY, Data, Items, Table, data_of, listed, substitute
 from cilint.dryrun.pipeline_files import read_documents, start_of
 from cilint.model.value import Value
 from cilint.source.discovery import own_files
@@ -15,7 +15,6 @@ from cilint.source.text import InvalidFile, Span
 
 MOST_INCLUDES = 150  # GitLab's own default
 
-_RUBY = Dialect(re.compile("(?i)true|false|yes|no|on|off"), ".0", merge_overrides=True)
 _INPUT = re.compile(r"\$\[\[\s*+(?:inputs\.([\w-]++)\s*+\]\]|[^\]]*+\]\])")
 _ELSEWHERE = ("remote", "project", "template", "component", "artifact")
 
@@ -45,7 +44,7 @@ class Includes:
         """Raises InvalidFile."""
         self.files.add(path)
         nodes = read_documents(self.repository, path)
-        documents = [data for node in nodes if (data := data_of(node, _RUBY)) is not None]
+        documents = [data for node in nodes if (data := data_of(node, RUBY)) is not None]
         body: Data = documents[0] if documents else Table(start_of(self.repository, path))
         if len(documents) > 1 and isinstance(body, Table) and "spec" in body:
             declared = body.table("spec").table("inputs")
