@@ -106,6 +106,7 @@ class FailureWatch:
 
     def saw(self, work: Work) -> None:
         work.tested = any(cover in (Cover.OR, Cover.CONDITION) for cover, _ in self.covers)
+        work.detached = any(cover is Cover.BACKGROUND for cover, _ in self.covers)
         if trial := self._trial:
             if _identity(work) == trial.command:
                 if not trial.failures:

@@ -6,9 +6,11 @@ import posixpath
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from itertools import chain, islice, zip_longest
 from typing import TYPE_CHECKING
 
 from cilint.dryrun.environment import bounded
+from cilint.dryrun.state import without
 from cilint.model.events.packages import FileWritten
 from cilint.model.files import (
     FOLDER,
@@ -22,7 +24,7 @@ from cilint.model.files import (
     Tree,
     follow_links,
 )
-from cilint.model.guard import Cell, Choice, alternatives
+from cilint.model.guard import ALWAYS, Cell, Choice, alternatives
 from cilint.model.scene import Missing
 from cilint.model.value import EMPTY, HOLE, Value, is_known
 
@@ -33,6 +35,8 @@ WORKSPACE = "/github/workspace"
 MOST_MATCHES = 64
 _LOG = re.compile(r"\.(log|md|out)$")  # written to all the time, and never read for a build
 GLOB = re.compile(r"[*?]|\[.[^\[\]]*+\]")
+_WILDCARD = re.compile(f"((?:{GLOB.pattern}|{HOLE.pattern})+)")
+_MOST_WILDCARDS = 4  # more could backtrack for long
 
 Subtree = Mapping[str, Cell[Entry]]  # by what follows the folder's own path, "" for itself
 
@@ -170,6 +174,24 @@ class FileSystem:
         state.files = {k: v for k, v in state.files.items() if not k.startswith(f"{path}/")}
         self.put(path, REMOVED)
 
+    def forget(self, pattern: str, *kinds: type) -> None:
+        """What the job made of these kinds is unknown again, at and below each match."""
+        parts = _WILDCARD.split(self.absolute(pattern), _MOST_WILDCARDS)
+        if not parts[0].strip("/"):
+            return  # it may be anywhere, so it is most likely something else
+        literals = map(re.escape, parts[::2])
+        wildcards = ("[^/]*" if is_known(one) else ".*" for one in parts[1::2])
+        spelt = "".join(chain.from_iterable(zip_longest(literals, wildcards, fillvalue="")))
+        matches = re.compile(f"{spelt}(/|$)").match
+        state = self._host.state
+        gone = [
+            path
+            for path, cell in state.files.items()
+            if any(isinstance(one, kinds) for _, one in alternatives(cell, ALWAYS))
+            and matches(path)
+        ]
+        state.files = without(state.files, *gone)
+
     def restore(self, path: str) -> None:
         """Forget what was removed below a folder."""
         below = f"{self.absolute(path)}/"
@@ -200,6 +222,20 @@ class FileSystem:
             layers = (*new.layers, *old.layers) if isinstance(new, Tree) else old.layers
             files[path] = new if isinstance(new, Checkout) else Tree(tuple(dict.fromkeys(layers)))
         self._host.state.files = files
+
+    def copy_to(self, path: str, subtree: Subtree) -> None:
+        """Like `place`. Rules look for settings under /etc, so each file there gets an entry."""
+        self.place(path, subtree)
+        path = self.absolute(path).rstrip("/")
+        folders = [path or "/etc"] if f"{path}/".startswith("/etc/") or not path else []
+        for folder in islice(folders, MOST_MATCHES):
+            inside = self.in_repository(folder)
+            listed = {} if inside is None else self._repository.listing(inside)
+            for name, is_folder in islice(listed.items(), MOST_MATCHES):
+                if is_folder:
+                    folders.append(f"{folder}/{name}")
+                elif inside is not None:
+                    self.put(f"{folder}/{name}", Tree((posixpath.join(inside, name),)))
 
     def glob(self, pattern: str) -> list[str]:
         """The repository's files that match. Those that a build makes are not known."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from cilint.dryrun.arguments import is_opaque
+from cilint.dryrun.filesystem import WORKSPACE
 from cilint.dryrun.host import INSTALLS, Call, Host
 from cilint.dryrun.shell.options import SHELLS, Invocation, shebang_of
 from cilint.dryrun.software import doubt_toolkits
@@ -13,8 +14,9 @@ from cilint.dryrun.state import Status
 from cilint.dryrun.tools import find_tool
 from cilint.facts import programs
 from cilint.model.events.runs import Run, RunKind
-from cilint.model.files import PYTHON_ENVIRONMENT, SYSTEM_PATH
+from cilint.model.files import PYTHON_ENVIRONMENT, SYSTEM_PATH, Content, Link, Tree
 from cilint.model.guard import Condition
+from cilint.model.setting import Setting
 from cilint.model.value import Value, is_known
 
 _WRAPPED = re.compile(
@@ -56,6 +58,9 @@ def _dispatch(host: Host, call: Call) -> Status | None:
     found = find_tool(call.name)
     if "/" in program.text and (script := host.files.read(program.text)):
         return _script(host, call, program, script)
+    is_described = found or programs.role(call.name)
+    if is_described and "/" not in program.text and (shim := _shim(host, call.name)):
+        return delegate(host, call, (program.becomes(shim), *call.args))
     if found:
         status = found.meaning(host, call)
         if not found.prints:
@@ -63,13 +68,34 @@ def _dispatch(host: Host, call: Call) -> Status | None:
         return status
     if not is_known(call.name):
         return _unknown_name(host, call)
-    if "/" not in program.text and not programs.role(call.name):
+    if "/" not in program.text and not is_described:
         for folder in (host.environment.get("PATH") or program[:0]).text.split(":"):
             if script := host.files.read(f"{folder}/{call.name}"):
                 return _script(host, call, program.becomes(f"{folder}/{call.name}"), script)
         if (start := _wrapped_command(call)) is not None:
             return delegate(host, call, call.words[start:])
     return run_other(host, call)
+
+
+def _shim(host: Host, name: str) -> str | None:
+    """A script that the job has put on PATH in a known program's place; a GPU tool's link too."""
+    path, files = host.state.variables.get("PATH"), host.state.files
+    for folder in path.text.split(":") if isinstance(path, Setting) else ():
+        place = f"{folder}/{name}"
+        entry = files.get(place)
+        if isinstance(entry, Link):
+            if programs.vendor_of(entry.target.rpartition("/")[2]) and programs.vendor_of(name):
+                return entry.target
+        elif isinstance(entry, Content | Tree) or folder.startswith(WORKSPACE):
+            script = host.files.read(place)
+            if script and shebang_of(script) and not _is_running(host, script):
+                return place
+    return None
+
+
+def _is_running(host: Host, script: Value) -> bool:
+    spans = script.spans
+    return any(span.holds(one) for span in spans for one in (host.span, *host.callers))
 
 
 def delegate(host: Host, call: Call, words: Sequence[Value]) -> Status:

@@ -27,6 +27,11 @@ class SharedMemory(NamedTuple):
     off_switch: str
 
 
+class DockerDaemon(NamedTuple):
+    settings: str  # the path of its configuration
+    defaults: str  # how the keys start that apply to every container
+
+
 class CudaDriver(NamedTuple):
     library: str
     runtime: str
@@ -52,6 +57,10 @@ def masks() -> list[str]:
 
 def shared_memory() -> SharedMemory:
     return SharedMemory(**fields(table("devices")["shared_memory"]))
+
+
+def docker_daemon() -> DockerDaemon:
+    return DockerDaemon(**fields(table("devices")["docker_daemon"]))
 
 
 @cache

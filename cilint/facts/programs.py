@@ -89,6 +89,11 @@ def limit_files(program: str) -> list[str]:
     return str(table("programs")["limit_files"]["options"].get(program, "")).split()
 
 
+def failure_files(program: str) -> set[str]:
+    """Those in which a test runner lists what failed, without being asked."""
+    return set(table("programs")["failure_files"]["options"].get(program, "").split())
+
+
 def only_reports(program: str, words: Iterable[str]) -> bool:
     """Whether these words make a test runner list or report, and run no test."""
     options = table("programs")["no_tests"]["options"].get(program, "").split()

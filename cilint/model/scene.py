@@ -13,7 +13,7 @@ from typing import NamedTuple
 from cilint.model.files import PYTHON_ENVIRONMENT, SYSTEM_PATH, Files, Program, follow_links
 from cilint.model.guard import Cell, Choice, Guard, alternatives
 from cilint.model.machine import Backend, Library, Machine, Package, Toolkit
-from cilint.model.setting import Boundary, Lost, Setting, Unassigned, Variable
+from cilint.model.setting import Boundary, Lost, Scope, Setting, Unassigned, Variable
 from cilint.model.value import Value
 from cilint.model.version import parse_version
 from cilint.source.text import Span
@@ -123,7 +123,7 @@ class Scene(NamedTuple):
     def lost(self, name: str) -> Lost | None:
         """Why a variable that was set does not reach this command."""
         found = self._sole(self.variables.get(name))
-        if isinstance(found, Setting) and not found.exported:
+        if isinstance(found, Setting) and not found.exported and found.scope is not Scope.MACHINE:
             return Lost(found, Boundary.EXPORT)
         return found if isinstance(found, Lost) else None
 

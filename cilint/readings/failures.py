@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cilint.facts import programs
 from cilint.model.events.base import Event, Gap, Verdict, Work
 from cilint.model.events.packages import PackageInstall
 from cilint.model.events.runs import Run, RunKind
@@ -128,6 +129,9 @@ def _may_be_checked_later(trace: Trace, work: Work) -> bool:
     if results and any(map(_MAY_READ_ANY_RESULT.search, (*scripts, *_rest_of_the_job(work)))):
         return True
     later = "\n".join((text_after(step.span), *rests)).splitlines()
+    if isinstance(work, Run) and _files_read(later) & programs.failure_files(work.program):
+        return True
+    scripts += (run.source for run in trace.after(work, Run) if run.kind is RunKind.SCRIPT)
     return bool(results & _files_read([*scripts, *filter(_READS_A_RESULT.search, later)]))
 
 

@@ -68,6 +68,11 @@ def demands_gpu(run: Run) -> bool:
     return bool(_DEMANDS_GPU.search(_line(run)))
 
 
+def only_uses_gloo(run: Run) -> bool:
+    """Whether its program names the CPU's collectives, and none of a GPU's."""
+    return "gloo" in run.source and not re.search("[nrx]ccl", run.source)
+
+
 def _own_name(run: Run) -> str:
     """Without the folder or package that holds it."""
     return re.sub(r"\.(py|exe|sh)$", "", run.program).rpartition(".")[2]

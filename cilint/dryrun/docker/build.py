@@ -16,11 +16,13 @@ from cilint.dryrun.host import INSTALLS, Host
 from cilint.dryrun.shell.script import Script
 from cilint.facts import flags
 from cilint.model.events.containers import ContainerStarted, ImageBuilt, Pull
+from cilint.model.guard import UNTOLD
 from cilint.model.setting import Boundary, Lost, Scope, Setting
 from cilint.model.value import EMPTY, Value
 from cilint.syntax.dockerfile import Instruction, parse_dockerfile
 
 _PLATFORM_ARGUMENT = re.compile(r"(TARGET|BUILD)(PLATFORM|OS|ARCH|VARIANT)")
+_CHANGED = re.compile(r"\bunset ([\w ]+)|\b(\w++)=")
 
 
 class Request(NamedTuple):
@@ -44,6 +46,15 @@ def build_image(host: Host, request: Request) -> Snapshot | None:
         return None
     with host.using(callers=(*host.callers, host.span), stdin=None, stdout=None):
         return ImageBuild(host, request).run()
+
+
+def _changed_by(host: Host, entrypoint: Sequence[Value]) -> list[str]:
+    """The image's variables that its entry point may set or unset before anything reads them."""
+    paths = filter(None, (host.files.in_repository(word.text) for word in entrypoint))
+    scripts = filter(None, map(host.repository.skim, paths))
+    text = "\n".join([*(word.text for word in entrypoint), *(file.text for file in scripts)])
+    names = {name for found in _CHANGED.findall(text) for name in "".join(found).split()}
+    return [one.name for one in host.scene().exported() if one.name in names]
 
 
 class ImageBuild:
@@ -76,7 +87,7 @@ class ImageBuild:
         assert image
         if request.every_stage:
             self._mark_unused_stages()
-        image = containers.visit(host, image, self._finish)
+        image = containers.visit(host, image, partial(self._finish, image.entrypoint))
         host.state.status = self.status
         return image
 
@@ -92,13 +103,17 @@ class ImageBuild:
         wider = stages.union(*(self._needs.get(index, ()) for index in stages))
         return stages if wider == stages else self._reached(wider)
 
-    def _finish(self) -> None:
+    def _finish(self, entrypoint: Sequence[Value]) -> None:
         host = self.host
         arguments = [one.name for one in host.scene().exported() if one.scope is Scope.ARG]
         host.environment.drop(arguments, Boundary.STAGE, None)
+        with host.child_process():
+            for name in _changed_by(host, entrypoint):
+                host.environment.put(name, UNTOLD)
+            site = host.site()
         host.emit(
             ImageBuilt(
-                site=host.site(),
+                site=site,
                 dockerfile=(span := self.request.dockerfile.span) and span.path,
                 arguments=tuple(self.request.arguments),
                 undeclared=tuple(

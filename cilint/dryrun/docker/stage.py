@@ -16,7 +16,13 @@ from cilint.dryrun.docker.words import Reference, exec_form, expand, split_flags
 from cilint.dryrun.environment import with_tombstones
 from cilint.dryrun.filesystem import GLOB, Subtree
 from cilint.dryrun.host import INSTALLS
-from cilint.dryrun.shell.options import SHELLS, Invocation, invocation_of, shebang_of
+from cilint.dryrun.shell.options import (
+    SHELLS,
+    Invocation,
+    invocation_of,
+    is_plain_shell,
+    shebang_of,
+)
 from cilint.dryrun.shell.reads import use_in
 from cilint.dryrun.state import without
 from cilint.facts import flags
@@ -175,7 +181,7 @@ class StageRun:
         source = self._source(stage)
         for word in () if instruction.documents else words[:-1]:
             for name, subtree, is_folder in self._fetch(source, word.text):
-                host.files.place(
+                host.files.copy_to(
                     posixpath.join(target, name) if into and not is_folder else target, subtree
                 )
         if stage is not None or instruction.keyword == "ADD":
@@ -217,13 +223,15 @@ class StageRun:
         chosen = host.files.read("/.shell")
         shell = chosen.split("\0") if chosen else []
         invocation = invocation_of(shell) if shell else Invocation("sh")
+        is_wrapped = bool(shell) and not is_plain_shell(shell)
         if documents := instruction.documents:
             if re.fullmatch(r"<<\S+", command.text):
                 command = script.slice(*documents[0].body)
-                invocation = shebang_of(command) or invocation
+                if shebang := shebang_of(command):
+                    invocation, is_wrapped = shebang, False
             else:
                 command = command + "\n" + script.slice(documents[0].body[0], documents[-1].end)
-        if invocation.program in SHELLS:
+        if invocation.program in SHELLS and not is_wrapped:
             host.shell.run_script(command, invocation._replace(boundary=Boundary.RUN))
         else:
             host.shell.run([*(shell or shell_words(Value.of(f"{invocation.program} -c"))), command])

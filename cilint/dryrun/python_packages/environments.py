@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from cilint.dryrun import software
 from cilint.dryrun.host import Call, Host
@@ -70,6 +71,32 @@ def leave_open(host: Host, reason: str, environment: str = "") -> None:
     """Record that an environment may hold packages that the files do not show."""
     with host.using(python=environment or host.python):
         host.open(reason, Opens.PACKAGES)
+
+
+def doubt_packages(host: Host, hint: str) -> bool:
+    """Those that the hint names may be gone. Gives whether there are any."""
+    named = [one.name for one in _installed(host) if re.search(_as_word(one.name), hint)]
+    _forget(host, named)
+    return bool(named)
+
+
+def doubt_all_packages(host: Host) -> None:
+    _forget(host, [one.name for one in _installed(host)])
+
+
+def _as_word(name: str) -> str:
+    return rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])"
+
+
+def _installed(host: Host) -> list[Package]:
+    return [one for one in host.scene().packages() if one.name not in ("python", "pip")]
+
+
+def _forget(host: Host, names: Sequence[str]) -> None:
+    for name in names:
+        software.remove_package(host, name)
+    if names:
+        leave_open(host, "packages that the files do not name are removed")
 
 
 def may_hold_more(scene: Scene) -> bool:

@@ -7,15 +7,16 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from cilint.dryrun import filters
-from cilint.dryrun.host import EVERYTHING, LOG
+from cilint.dryrun.host import EVERYTHING, LOG, Host
 from cilint.dryrun.shell import assignment, conditions, reading, sourcing
 from cilint.dryrun.shell.options import read_options
 from cilint.dryrun.state import Status, without
-from cilint.facts import programs
+from cilint.facts import local, programs
 from cilint.model.files import Program
+from cilint.model.guard import UNTOLD
 from cilint.model.scene import Missing
-from cilint.model.setting import Setting, Unassigned
-from cilint.model.value import SPACE, Value
+from cilint.model.setting import Scope, Setting, Unassigned
+from cilint.model.value import SPACE, Value, is_known
 
 if TYPE_CHECKING:
     from cilint.dryrun.shell.interpreter import Interpreter
@@ -74,7 +75,7 @@ def _set(shell: Interpreter, words: Words) -> int:
 
 def _shopt(shell: Interpreter, words: Words) -> int:
     for word in _operands(words):
-        if word.text in ("inherit_errexit", "errexit", "pipefail"):
+        if word.text in ("inherit_errexit", "errexit", "pipefail", "expand_aliases"):
             shell.host.set_process(word.text, "s" in words[1].text)
     return 0
 
@@ -84,7 +85,9 @@ def _unset(shell: Interpreter, words: Words) -> int:
     for word in _operands(words):
         name, _, subscript = word.text.removesuffix("]").partition("[")
         array = host.environment.find(name) if subscript else None
-        if words[1].text == "-f":
+        if not is_known(name) and words[1].text != "-f":
+            _doubt_settings(host)
+        elif words[1].text == "-f":
             shell.host.glance()
             host.state.functions = without(host.state.functions, name)
         elif isinstance(array, Setting) and array.items:
@@ -92,6 +95,24 @@ def _unset(shell: Interpreter, words: Words) -> int:
             host.environment.put(name, array._replace(items=items))
         elif not subscript:
             host.environment.put(name, Unassigned())
+    return 0
+
+
+def _doubt_settings(host: Host) -> None:
+    """Any of the job's GPU settings may be the one that an unknown name unsets."""
+    host.glance()
+    for setting in [*host.scene().exported()]:
+        if setting.scope is not Scope.MACHINE and local.flag_table().bears_on_gpu(setting.name):
+            host.environment.put(setting.name, UNTOLD)
+
+
+def _alias(shell: Interpreter, words: Words) -> int:
+    """Bash expands none in a script, unless it is told to."""
+    if shell.option("expand_aliases") or shell.context.invocation.program != "bash":
+        for word in _operands(words):
+            name, text = word.partition("=")
+            if text and re.fullmatch(r"[\w.+-]+", name.text):
+                shell.run_text(name + "() { command " + text + ' "$@"; }', shell.context)
     return 0
 
 
@@ -237,7 +258,8 @@ def _succeed(shell: Interpreter, words: Words) -> int:
 
 
 BUILTINS: dict[str, Callable[[Interpreter, Words], Status | None]] = {
-    **dict.fromkeys((":", "true", "alias", "trap", "ulimit", "umask", "dirs"), _succeed),
+    **dict.fromkeys((":", "true", "trap", "ulimit", "umask", "dirs"), _succeed),
+    "alias": _alias,
     "wait": _wait,
     **dict.fromkeys(("cd", "pushd"), _cd),
     **dict.fromkeys(("exit", "return"), _leave),

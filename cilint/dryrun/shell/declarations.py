@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cilint.dryrun.shell import assignment
 from cilint.dryrun.shell.assignment import Change
 from cilint.model.scene import Missing, Opens
-from cilint.model.setting import Setting, Unassigned
+from cilint.model.setting import Scope, Setting, Unassigned
 from cilint.model.value import EMPTY, Value
 
 if TYPE_CHECKING:
@@ -70,7 +70,9 @@ def _declare_one(shell: Interpreter, command: str, letters: str, operand: Value 
         if not isinstance(found, Setting):
             host.environment.put(name, Unassigned(found is Missing.ABSENT, export))
         elif found.exported != export and found.items is None:
-            host.environment.set(found._replace(exported=export))
+            # One that is held back on purpose is not lost, so it counts as the machine's.
+            scope = found.scope if export else Scope.MACHINE
+            host.environment.set(found._replace(exported=export, scope=scope))
 
 
 def _converted(shell: Interpreter, change: Change, command: str, letters: str) -> Change:

@@ -17,6 +17,7 @@ from cilint.dryrun.shell.memo import Memo
 from cilint.dryrun.shell.options import Invocation
 from cilint.dryrun.shell.parameters import Parameters
 from cilint.dryrun.shell.script import Script
+from cilint.dryrun.shell.start_up import read_start_up_files
 from cilint.dryrun.state import State
 from cilint.model.events.runs import CheckDiscarded
 from cilint.model.files import Content
@@ -99,7 +100,16 @@ class Interpreter:
         file = invocation.name if invocation.is_file else None
         context = Context(invocation, frame, file)
         with host.using(callers=(*host.callers, host.span)):
-            host.within(frame, partial(self.run_text, script, context), finish)
+            host.within(frame, partial(self._start, script, context), finish)
+
+    def _start(self, script: Value, context: Context) -> None:
+        if context.invocation.is_login or "BASH_ENV" in self.host.state.variables:
+            outer, self.context = self.context, context._replace(tested=True)  # -e comes later
+            try:
+                read_start_up_files(self)
+            finally:
+                self.context = outer
+        self.run_text(script, context)
 
     def run_text(self, text: Value, context: Context) -> None:
         """Run text in this shell, as `source` and `eval` do."""

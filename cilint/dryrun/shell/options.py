@@ -21,6 +21,10 @@ class Invocation(NamedTuple):
     boundary: Boundary = Boundary.CHILD  # what its own settings are lost at
     is_file: bool = False
 
+    @property
+    def is_login(self) -> bool:
+        return "l" in self.options
+
 
 class Options(NamedTuple):
     changes: dict[str, bool]  # letters without a long name stand for themselves, as "c" does
@@ -38,6 +42,8 @@ def read_options(words: Sequence[Value]) -> Options:
             return Options(changes, tuple(rest), True)
         if text in ("--rcfile", "--init-file"):
             rest = rest[1:]
+        elif text == "--login":
+            changes["l"] = True
         for letter in "" if text.startswith("--") else text[1:]:
             name = rest.pop(0).text if letter in "oO" and rest else _LETTERS.get(letter, letter)
             changes[name] = text[0] == "-"
@@ -52,6 +58,15 @@ def invocation_of(words: Sequence[Value]) -> Invocation:
         return Invocation()
     changes = read_options(words[index + 1 :]).changes
     return Invocation(names[index], frozenset(name for name, on in changes.items() if on))
+
+
+def is_plain_shell(words: Sequence[Value]) -> bool:
+    """Whether it is only a shell with options, and no wrapper or script stands before the text."""
+    names = [word.text.rpartition("/")[2] for word in words]
+    index = next((at for at, name in enumerate(names) if name in SHELLS), None)
+    if index is None or any(name != "env" and name[:1] != "-" for name in names[:index]):
+        return False
+    return not read_options(words[index + 1 :]).operands
 
 
 def shebang_of(script: Value) -> Invocation | None:

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from cilint.dryrun import builds
 from cilint.dryrun.arguments import Arguments, Syntax
 from cilint.dryrun.host import Call, Host
+from cilint.dryrun.programs import delegate
 from cilint.dryrun.projects.presets import read_build_preset, read_preset
+from cilint.dryrun.state import Status
 from cilint.dryrun.tools import tool
 from cilint.facts import projects
 from cilint.model.events.builds import Build, Project
@@ -26,12 +28,15 @@ _CONFIGURE = Syntax(
 _BUILD = Syntax("--target|-t= --config= --preset=", clusters=False)
 _OF_MAKE = Syntax("--load-average|--max-load|-l=")
 _NINJA = Syntax("-C= -j= -k= -l= -f= -t= -d=")
+_STAND_INS = {"rm": "rm", "remove": "rm", "remove_directory": "rm", "env": "env"}  # of `cmake -E`
 _NOT_A_BUILD = frozenset({"-E", "-P", "--version", "--help", "--list-presets", "--find-package"})
 
 
 @tool("cmake3?")
-def cmake(host: Host, call: Call) -> int | None:
+def cmake(host: Host, call: Call) -> Status | None:
     texts = [arg.text for arg in call.args]
+    if texts[:1] == ["-E"] and texts[1:] and texts[1] in _STAND_INS:
+        return delegate(host, call, (Value.of(_STAND_INS[texts[1]]), *call.args[2:]))
     if not texts or _NOT_A_BUILD.intersection(texts):
         return None
     if texts[0] == "--install":

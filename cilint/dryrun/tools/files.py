@@ -7,9 +7,11 @@ import posixpath
 from cilint.dryrun.arguments import Syntax
 from cilint.dryrun.filesystem import GLOB
 from cilint.dryrun.host import Call, Host
+from cilint.dryrun.python_packages import environments
 from cilint.dryrun.tools import tool
+from cilint.facts import devices
 from cilint.facts.toolkit_parts import usual_home
-from cilint.model.files import FOLDER, OPAQUE, SYSTEM_PATH, Tree
+from cilint.model.files import FOLDER, OPAQUE, SYSTEM_PATH, BuildTree, Content, Tree
 from cilint.model.scene import Opens
 from cilint.model.value import Value
 
@@ -38,10 +40,27 @@ def mkdir(host: Host, call: Call) -> int:
 @tool("rm", prints=True)
 def rm(host: Host, call: Call) -> int:
     for path in _SWITCHES.parse(call.args).operands:
+        if "packages" in str(path):
+            environments.doubt_packages(host, str(path).rpartition("/")[2])
+        if GLOB.search(path.text) or not path.known:
+            host.files.forget(path.text, BuildTree, Content)
         # Wiping the workspace is followed by a checkout, which may be an unknown action's.
         if path.text and not GLOB.search(path.text) and host.files.entry(path.text) != Tree(("",)):
             host.files.remove(path.text)
     return 0
+
+
+@tool("mount")
+def mount(host: Host, call: Call) -> None:
+    point = call.args[-1].text if call.args else ""
+    if point.startswith("/") and not host.files.is_in_tree(point):
+        host.files.put(point, OPAQUE)
+
+
+@tool("nvidia-ctk")
+def nvidia_ctk(host: Host, call: Call) -> None:
+    if any(arg.text.endswith("set-as-default") for arg in call.args):
+        host.files.put(devices.docker_daemon().settings, OPAQUE)
 
 
 def _destinations(host: Host, call: Call) -> list[tuple[str, str]]:
@@ -64,7 +83,10 @@ def copy(host: Host, call: Call) -> int:
         if host.files.entry(source) is None:
             _touches_toolchain(host, posixpath.dirname(target) or ".")
         if not GLOB.search(target):
-            host.files.place(target, host.files.subtree(source))
+            moved = host.files.subtree(source)
+            if call.name == "mv":
+                host.files.forget(source, BuildTree)
+            host.files.copy_to(target, moved)
     return 0
 
 
@@ -78,7 +100,7 @@ def ln(host: Host, call: Call) -> int:
 def _link(host: Host, path: str, target: str) -> None:
     if GLOB.search(path) or not path.isascii():
         _touches_toolchain(host, posixpath.dirname(path))
-    if not GLOB.search(path) and posixpath.basename(path).isascii():
+    if not GLOB.search(path):
         host.files.link(path, target)
 
 

@@ -12,7 +12,7 @@ from cilint.dryrun.projects.edits import note_patch
 from cilint.dryrun.python_packages import rewrites
 from cilint.dryrun.state import Status
 from cilint.dryrun.tools import tool
-from cilint.model.files import Checkout, Tree
+from cilint.model.files import BuildTree, Checkout, Tree
 from cilint.model.value import Value, is_expected
 
 _GLOBAL = Syntax("-C= -c=")
@@ -33,6 +33,8 @@ def git(host: Host, call: Call) -> int | None:
     if command.text in ("checkout", "switch", "reset") and "--" not in (arg.text for arg in args):
         for ref in _MOVE.parse(args).operands[:1]:
             _move(host, here.text, ref)
+    elif command.text == "clean":
+        host.files.forget(here.text, BuildTree)
     elif command.text in ("apply", "am"):
         _patch(host, here.text, _APPLY.parse(args).operands)
     elif call.text.endswith("rev-parse --show-toplevel") and (root := _top_level(host, here.text)):

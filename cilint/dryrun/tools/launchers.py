@@ -37,7 +37,11 @@ def launch(host: Host, call: Call) -> int | None:
         for setting in _exported(launcher, given):
             host.environment.set(setting)
         site, words = host.site(), call.words
-        host.emit(Run(site=site, words=words, kind=RunKind.LAUNCH, program=call.name, ranks=ranks))
+        run = Run(site=site, words=words, kind=RunKind.LAUNCH, program=call.name, ranks=ranks)
+        script = next((one.text for one in given.operands if one.text.endswith(".py")), None)
+        if source := script and host.files.read(script):
+            run.source = source.text
+        host.emit(run)
     return 0
 
 

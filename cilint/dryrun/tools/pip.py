@@ -8,6 +8,7 @@ from dataclasses import replace
 from cilint.dryrun import software
 from cilint.dryrun.arguments import Arguments, Syntax, is_opaque
 from cilint.dryrun.host import Call, Host
+from cilint.dryrun.python_packages import environments
 from cilint.dryrun.python_packages.configuration import Configuration, toml_at
 from cilint.dryrun.python_packages.install import Installation
 from cilint.dryrun.python_packages.requirements import FILE_OPTIONS, Wanted, normalised, request_of
@@ -37,7 +38,10 @@ SYNTAX = Syntax(
 
 @tool(r"pip[\d.]*")
 def pip(host: Host, call: Call) -> int | None:
-    return pip_command(host, call, "pip", call.args)
+    other = SYNTAX.parse(call.args, command_follows=True).last("python")
+    folder = host.files.absolute(other.text.partition("/bin/")[0]) if other else None
+    with host.using(python=folder or host.python):
+        return pip_command(host, call, "pip", call.args)
 
 
 def pip_command(host: Host, call: Call, installer: str, args: Sequence[Value]) -> int | None:
@@ -56,9 +60,12 @@ def pip_command(host: Host, call: Call, installer: str, args: Sequence[Value]) -
     if verb.text in ("install", "wheel", "sync") and "dry-run" not in given:
         _install(host, call, installer, verb, replace(given, operands=tuple(names)))
     elif verb.text == "uninstall":
+        for path in given.all("requirement"):
+            listed = host.files.read(path.text) or Value.unknown(f"$(cat {path})")
+            names += listed.findall(r"(?m)^[^\s#=<>~!;\[-][^\s#=<>~!;\[]*")
         host.emit(PackageRemoval(site=host.site(), names=tuple(names)))
         for name in names:
-            _remove(host, normalised(name.text))
+            _remove(host, name)
     elif verb.text == "config" and len(names) == 3 and names[0].text == "set":
         host.share(f"pip config {names[1].text.rpartition('.')[2]}", names[2])
     elif verb.text == "config" and len(names) == 2 and names[0].text == "unset":
@@ -68,7 +75,10 @@ def pip_command(host: Host, call: Call, installer: str, args: Sequence[Value]) -
     return 0
 
 
-def _remove(host: Host, name: str) -> None:
+def _remove(host: Host, word: Value) -> None:
+    if not word.known and not environments.doubt_packages(host, str(word)) and is_opaque(word):
+        environments.doubt_all_packages(host)
+    name = normalised(word.text)
     software.remove_package(host, name)
     if name in torch.triton_names():
         software.remove_package(host, "triton")

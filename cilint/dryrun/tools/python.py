@@ -72,7 +72,9 @@ def _script(host: Host, call: Call, name: str, path: str | None, source: Value |
     kind = RunKind.TEST if script_names.names_test(parts) else RunKind.SCRIPT
     target = host.files.absolute(path) if path else None
     run = Run(site=host.site(), words=call.words, kind=kind, program=name, target=target)
-    run.only_handles_data = bool(source and python_programs.only_handles_data(source.text))
+    if source:
+        run.source = source.text
+        run.only_handles_data = python_programs.only_handles_data(source.text)
     host.emit(run)
     if kind is RunKind.SCRIPT:
         _effects(host, name, source)

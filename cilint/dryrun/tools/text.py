@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from cilint.dryrun import filters
-from cilint.dryrun.host import INSTALLS, Call, Host
+from cilint.dryrun.host import Call, Host
 from cilint.dryrun.programs import print_unknown
 from cilint.dryrun.state import Status
 from cilint.dryrun.tools import tool
@@ -14,7 +14,6 @@ from cilint.model.guard import Condition
 from cilint.model.machine import System
 from cilint.model.value import HOLE, Value, is_expected
 
-_INSTALLING = frozenset({"install", "dpkg", "rpm", "bash", "sh"})
 _PROBES = ("grep", "egrep", "fgrep")
 
 
@@ -23,11 +22,9 @@ class _Result(NamedTuple):
     files: list[tuple[Value, Value | None]]  # that were read for it
 
 
-@tool("|".join(sorted(filters.FILTERS)), prints=True)
+@tool("|".join(sorted(filters.FILTERS - {"xargs"})), prints=True)
 def text_filter(host: Host, call: Call) -> Status | None:
     in_place = call.name == "sed" and any(arg.text.startswith(("-i", "--in")) for arg in call.args)
-    if call.name == "xargs" and any(arg.text in _INSTALLING for arg in call.args):
-        host.gap("what xargs is given is unknown", *INSTALLS)
     if host.stdout is None and not (in_place or call.probed or call.name in _PROBES):
         return 0
     piped = host.input()

@@ -98,6 +98,7 @@ class Work(Event):
     time_limit: Value | None = None  # from `timeout` around the command
     failure: Failure = Failure(Verdict.UNKNOWN)
     tested: bool = False  # it stands before `||`, or in a condition
+    detached: bool = False  # it runs in the background
 
     @property
     def is_a_trial(self) -> bool:

@@ -24,6 +24,7 @@ class Run(Work):
     target: str | None = None  # the absolute path of the script or binary, if it was given one
     vendor: Backend | None = None  # of a GPU tool
     ranks: Value | None = None  # for each node, of a launch
+    source: str = ""  # of the repository's Python program that it runs, which is not followed
     only_handles_data: bool = False  # a script whose imports show that, whatever its name
 
 

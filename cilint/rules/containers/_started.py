@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cilint.facts import workflows
+from cilint.facts import devices, workflows
 from cilint.model.events.containers import ContainerStarted
 from cilint.model.events.runs import Run
+from cilint.model.files import Content
 from cilint.model.finding import Fix, Place
 from cilint.model.machine import Container
 from cilint.model.trace import Trace
@@ -73,6 +74,15 @@ class Started(NamedTuple):
         return Fix(tuple(edits), safe=False) if edits else None
 
 
+def _has_own_defaults(event: ContainerStarted) -> bool:
+    """Whether the job may have told the daemon to give every container a runtime or a limit."""
+    daemon = devices.docker_daemon()
+    file = event.scene.files.get(daemon.settings)
+    if isinstance(file, Content) and file.value.known:
+        return daemon.defaults in file.value.text
+    return file is not None
+
+
 def started(trace: Trace) -> Iterator[Started]:
     """Those whose options are all in the files, on a host that is taken to be plain Docker."""
     machine = trace.machine
@@ -84,7 +94,7 @@ def started(trace: Trace) -> Iterator[Started]:
             container.kind == "job" and trace.leg.system == "github"
         )
         is_modelled = container.kind == "job" and workflows.model_of(event.span.text)
-        if is_ours and container.options_known and not is_modelled:
+        if is_ours and container.options_known and not (is_modelled or _has_own_defaults(event)):
             runs = [
                 run
                 for run in trace.all(Run)

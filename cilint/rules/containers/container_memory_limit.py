@@ -23,7 +23,8 @@ from cilint.rules.containers._started import Started, started
         runner may be Kubernetes and have limits of its own. MPI ranks that may share a card get a
         note too.
 
-        Left alone: `--ipc=host`, `--shm-size`, a mount at `/dev/shm`, gloo, and GitLab runners.
+        Left alone: `--ipc=host`, `--shm-size`, a mount at `/dev/shm`, gloo, GitLab runners, and a
+        job that changes the daemon's defaults.
     """,
     example="""
         === ci/test.sh
@@ -63,6 +64,8 @@ def _has_default_shm(start: Started) -> bool:
 
 
 def _shm_user(trace: Trace, run: Run) -> str | None:
+    if "/dev/shm" in run.scene.files:
+        return None  # it is mounted again from inside
     if gpu_work.loader_workers(run):
         return "data-loader workers"
     is_off = any(one.text != "0" for one in run.scene.settings(devices.shared_memory().off_switch))

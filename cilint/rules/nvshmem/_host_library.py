@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from cilint.facts import nvshmem
 from cilint.model.events.builds import Build, Compile
+from cilint.model.events.runs import Run
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.scene import Opens
 from cilint.model.trace import Trace
-from cilint.model.value import Value
+from cilint.model.value import Value, is_known
 from cilint.model.version import dotted
 from cilint.readings.nvshmem import Release, fetched_release, mentions, release_at
 from cilint.rules import Reports
@@ -31,7 +32,7 @@ def plain_name_in_call(trace: Trace, call: Compile) -> Reports:
         return  # it looks for another copy than the wheel's
     word = next((one for one in call.words if one.text == f"-l{names.host}"), library)
     is_sure = all(one.known for one in folders) and not call.scene.gap(Opens.PROGRAMS)
-    yield from _not_in_wheel(call, word, release_at(trace, call), is_sure=is_sure)
+    yield from _not_in_wheel(trace, call, word, release_at(trace, call), is_sure=is_sure)
 
 
 def plain_name_in_setup_py(trace: Trace, build: Build) -> Reports:
@@ -42,17 +43,27 @@ def plain_name_in_setup_py(trace: Trace, build: Build) -> Reports:
     for word in python.libraries:
         is_plain = word.text in (host, f"-l{host}")
         if is_plain and all(_IN_THE_WHEEL in one.text for one in pointers_of(build)):
-            yield from _not_in_wheel(build, word, fetched_release(trace, build), is_sure=False)
+            yield from _not_in_wheel(
+                trace, build, word, fetched_release(trace, build), is_sure=False
+            )
+
+
+def _may_be_made(trace: Trace, work: Build | Compile, name: str) -> bool:
+    """By a link with that name or an unknown one, or by a program that speaks of it."""
+    made = (path.rpartition("/")[2] for path in work.scene.files if path.endswith(".so"))
+    if any(one == name or not is_known(one) for one in made):
+        return True
+    return any(name in run.source for run in trace.before(work, Run))
 
 
 def _not_in_wheel(
-    work: Build | Compile, word: Value, release: Release | None, *, is_sure: bool
+    trace: Trace, work: Build | Compile, word: Value, release: Release | None, *, is_sure: bool
 ) -> Reports:
     names = nvshmem.names()
     if not release or not release.is_wheel or not release.version:
         return
-    is_linked = any(path.endswith(f"lib{names.host}.so") for path in work.scene.files)
-    if is_linked or nvshmem.wheel_has_plain_host_library(release.version) is not False:
+    is_lacking = nvshmem.wheel_has_plain_host_library(release.version) is False
+    if not is_lacking or _may_be_made(trace, work, f"lib{names.host}.so"):
         return
     is_nvcc = isinstance(work, Compile) and work.family == "nvcc"
     right = f"{'-Xlinker ' if is_nvcc else ''}-l:{names.soname}"

@@ -76,8 +76,9 @@ def _in_step(work: Work, span: Span) -> bool:
 def _no_errexit(work: Work, span: Span) -> Cause:
     shell = work.site.step.shell if work.site.step and _in_step(work, span) else None
     if shell and shell.text.strip():
-        program = shell.words()[0].literal_span
-        fix = program and Fix((Edit(program.after, " -e"),), safe=False)
+        program = shell.search(r"(?<!\S)(\S*/)?(ba|da|z)?sh(?!\S)")
+        at = program.literal_span if program else None
+        fix = at and Fix((Edit(at.after, " -e"),), safe=False)
         label = "a custom shell gets only the flags that it names"
         return Cause("its shell runs without -e", shell, label, "add -e to the shell", fix)
     is_inline = any(caller.holds(span) for caller in work.site.callers[1:] if caller != span)

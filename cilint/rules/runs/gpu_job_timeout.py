@@ -8,6 +8,7 @@ from cilint.model.events.base import Work
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.trace import Leg, Survey, Trace
+from cilint.model.wording import text_after
 from cilint.readings.gpu_work import is_distributed, is_helper, uses_gpu
 from cilint.readings.misfits import is_on_the_runners_gpu
 from cilint.rules import survey_rule
@@ -16,6 +17,7 @@ from cilint.source.text import Edit, Span
 # GitLab is not here: every project there has a limit of its own, an hour by default.
 _KEYS = {"github": "timeout-minutes: 60", "buildkite": "timeout_in_minutes: 60"}
 _CONFIGURED = re.compile(r"""^[^#]*--timeout\b|^\s*timeout *= *["']?[1-9]""")
+_WATCHES = re.compile(r"\b(timeout|kill)\b")  # over what runs in the background
 _CHORE = re.compile(r"(?i)(?<![a-z])(docs?|lint|format)(?![a-z])")
 
 
@@ -86,6 +88,8 @@ def _unlimited(survey: Survey, trace: Trace) -> list[Run]:
 
 def _is_limited(survey: Survey, run: Run) -> bool:
     if run.time_limit or (run.site.step and run.site.step.timeout):
+        return True
+    if run.detached and run.site.step and _WATCHES.search(text_after(run.span, run.site.step.span)):
         return True
     words = [word.text for word in run.words]
     for program in {run.program, *words}:  # a launcher may start the test runner

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from cilint.model.events.base import Event
 from cilint.model.events.containers import ImageBuilt
 from cilint.model.events.settings import ActionUsed
+from cilint.model.files import OPAQUE, Content
 from cilint.model.finding import Severity
 from cilint.model.value import HOLE, Value, shown
 from cilint.model.wording import wording
@@ -41,9 +44,20 @@ def key_of(event: ActionUsed | ImageBuilt) -> Key | None:
     unknowns = HOLE.findall(key.value.text) if key else ()
     if key is None or not all(_SAME_ON_EVERY_LEG.search(shown(one)) for one in unknowns):
         return None
+    if any(_hashes_what_was_written(event, shown(one)) for one in unknowns):
+        return None
     if any(shown(one).startswith("runner.") for one in unknowns):  # alike on like machines only
         return key._replace(within=" ".join([key.within, *map(str, event.machine.labels)]))
     return key
+
+
+def _hashes_what_was_written(event: Event, unknown: str) -> bool:
+    """A file that the leg has written, such as nvcc's version, may differ between legs."""
+    call = re.search(r"hashFiles\((.*)\)", unknown)
+    patterns = [one.rpartition("/")[2] for one in call[1].split(", ")] if call else []
+    files = event.scene.files.items()
+    written = (path for path, one in files if isinstance(one, Content) or one is OPAQUE)
+    return any(fnmatchcase(path.rpartition("/")[2], one) for path in written for one in patterns)
 
 
 def _scope(image: ImageBuilt) -> Key | None:

@@ -33,9 +33,18 @@ def is_meant(trace: Trace, comparison: Comparison) -> bool:
         return False
     if not (_is_selector(trace, comparison) or _is_respelt(subject.text, comparison.against.text)):
         return False
+    if _may_be_chosen(comparison):
+        return False
     beside = () if comparison.operator == "exclude" else trace.all(Comparison)
     is_served = any(_serves(other, comparison) for other in beside)
     return not is_served and _concerns_a_toolkit(trace, comparison)
+
+
+def _may_be_chosen(comparison: Comparison) -> bool:
+    """Whoever starts the pipeline may put a version of the same form in place of a default."""
+    span, sides = comparison.subject.span, (comparison.subject, comparison.against)
+    is_default = span is not None and wording(span.file).key_of(span) in ("default", "value")
+    return is_default and len({re.sub("[0-9]+", "0", side.text) for side in sides}) == 1
 
 
 def may_be_met_by(skipped: Sequence[Leg], trace: Trace, comparison: Comparison) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from cilint.dryrun import legs
+from cilint.dryrun.arguments import shell_words
 from cilint.dryrun.budget import STEP_WORK
 from cilint.dryrun.environment import tombstone
 from cilint.dryrun.filesystem import WORKSPACE
@@ -18,9 +19,11 @@ from cilint.dryrun.providers.github.data import NULL, Data, Object, text_of
 from cilint.dryrun.providers.github.evaluation import Evaluator, condition_of, unknown
 from cilint.dryrun.providers.github.workflow import declared_inputs, load_action
 from cilint.dryrun.shell.conditions import record_comparison
-from cilint.dryrun.shell.options import invocation_of
+from cilint.dryrun.shell.options import SHELLS, invocation_of, is_plain_shell
+from cilint.dryrun.tools import find_tool
 from cilint.model.events.base import Gap, Step
 from cilint.model.events.runs import Run
+from cilint.model.files import Content
 from cilint.model.guard import UNTOLD
 from cilint.model.machine import System
 from cilint.model.scene import Missing, Opens, Variables
@@ -32,6 +35,7 @@ from cilint.syntax import yaml
 DEEPEST_ACTIONS = 10  # GitHub's own limit
 
 _TEMPLATES = {"bash": "bash -eo pipefail", "sh": "sh -e"}
+_SCRIPT_FILE = f"{contexts.TEMP}/step.sh"
 
 
 def settings_of(evaluator: Evaluator, node: yaml.Node | None, scope: Scope) -> list[Setting] | None:
@@ -265,14 +269,25 @@ def run_script(host: Host, step: Step, script: Value, folder: str) -> None:
         command = "pwsh"
     else:
         command = "sh -e" if machine.container else "bash -e"
-    invocation = invocation_of(Value.of(command).words())._replace(boundary=Boundary.STEP)
+    words = shell_words(Value.of(command))
 
     def run() -> None:
         host.files.enter(posixpath.join(WORKSPACE, folder))
-        run_in(host, script, invocation)
+        if _wraps_a_shell(words):
+            host.files.put(_SCRIPT_FILE, Content(script))
+            host.shell.run([Value.of(word.text.replace("{0}", _SCRIPT_FILE)) for word in words])
+        else:
+            run_in(host, script, invocation_of(words)._replace(boundary=Boundary.STEP))
 
     legs.run_step(host, step, (step.span.text, command), run)
     host.files.enter(WORKSPACE)
+
+
+def _wraps_a_shell(words: Sequence[Value]) -> bool:
+    """As `conda run bash {0}` and `bash wrapper.sh {0}` do."""
+    others = [word for word in words if word.text != "{0}"]
+    names = [word.text.rpartition("/")[2] for word in others]
+    return not SHELLS.isdisjoint(names) and not is_plain_shell(others) and bool(find_tool(names[0]))
 
 
 def run_lone_action(host: Host, file: SourceFile) -> None:

@@ -1,0 +1,110 @@
+"""Settings, programs and files that arrive, or go, by a roundabout way."""
+
+import pytest
+
+from cilint.model.events.builds import Build
+from cilint.model.events.runs import Run
+from harness import events, findings, job
+
+SETS = {"ci/env.sh": "export A=1\n"}
+
+
+def last_test(*parts):
+    return [run for run in events(Run, *parts) if run.program == "pytest"][-1]
+
+
+def values(*parts):
+    return [str(setting.value) for setting in last_test(*parts).scene.settings("A")]
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("BASH_ENV=ci/env.sh bash -c pytest", ["1"]),
+        ("BASH_ENV=ci/env.sh sh -c pytest", []),
+        ("cp ci/env.sh /etc/profile.d/a.sh; bash -lc pytest", ["1"]),
+        ("cp ci/env.sh /etc/profile.d/a.sh; bash -c pytest", []),
+        ("cp ci/env.sh /etc/profile.d/a.csh; bash -lc pytest", []),
+        ("echo 'export A=2' >> ~/.profile; bash --login -c pytest", ["2"]),
+        ("cp ci/env.sh ~/.bash_profile; echo 'export A=2' > ~/.profile; bash -lc pytest", ["1"]),
+        ("echo 'false; export A=3' > ~/.profile; bash -elc pytest", ["3"]),
+        ("cmake -E env A=4 pytest", ["4"]),
+        ("echo tests | A=5 xargs -n1 pytest", ["5"]),
+    ],
+)
+def test_where_a_variable_comes_from(script, expected):
+    assert values(job(script), SETS) == expected
+
+
+@pytest.mark.parametrize(
+    "shell",
+    ["bash ci/wrap.sh {0}", 'bash -ec "source ci/env.sh; source {0}"', "env A=1 bash -e {0}"],
+)
+def test_a_step_runs_behind_its_shells_wrapper(shell):
+    wrapper = {"ci/wrap.sh": 'source ci/env.sh\nexec bash "$1"\n'}
+    assert values(job(f"- shell: {shell}\n  run: pytest"), SETS, wrapper) == ["1"]
+
+
+def test_e_is_offered_to_the_shell_and_not_to_its_wrapper():
+    step = "- shell: env A=1 bash {0}\n  run: |\n    pytest tests\n    echo done"
+    [finding] = findings(job(step, on="[self-hosted, h100]"), rule="gpu-failure-masked")
+    [(span, text)] = finding.fix.edits
+    assert (span.file.text[: span.start][-8:], text) == ("A=1 bash", " -e")
+
+
+def test_a_script_on_path_stands_in_for_a_known_program_once():
+    shim = {"bin/pytest": '#!/bin/sh\nA=1 exec pytest "$@"\n'}
+    assert values(job("PATH=$PWD/bin:$PATH\npytest"), shim) == ["1"]
+    assert values(job("pytest"), shim) == []
+
+
+@pytest.mark.parametrize(("option", "expected"), [("shopt -s expand_aliases", ["-x"]), (":", [])])
+def test_bash_expands_an_alias_only_if_told(option, expected):
+    test = last_test(job(f"{option}\nalias pytest='pytest -x'\npytest"))
+    assert [word.text for word in test.words[1:]] == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "is_kept"),
+    [
+        ("rm -rf build/*", False),
+        ("rm -f build/CMake*", False),
+        ("find . -name CMakeCache.txt -exec rm {} +", False),
+        ("rm -f build/*.o", True),
+        ("rm -f *.txt", True),
+        ("rm -rf $(where)/*", True),
+        ("find build -name '*.o' -delete", True),
+        ("find other -delete", True),
+        ("git -C other clean -xfd", True),
+    ],
+)
+def test_what_removes_a_cmake_cache(command, is_kept):
+    last = events(Build, job(f"cmake -B build\n{command}\ncmake -B build"))[-1]
+    assert (last.first_configure is not None) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("removal", "left"),
+    [
+        ("pip uninstall -y $(pip list | grep cupy)", ["torch"]),
+        ("pip freeze | xargs pip uninstall -y", []),
+        ("pip uninstall -y mine-$(version)", ["torch", "cupy"]),
+        ("rm -rf /usr/lib/python3/dist-packages/cupy*", ["torch"]),
+    ],
+)
+def test_packages_that_may_be_removed_are_no_longer_known(removal, left):
+    scene = last_test(job(f"pip install torch==2.7.1 cupy==13.4.0\n{removal}\npytest")).scene
+    assert [name for name in ("torch", "cupy") if scene.package(name)] == left
+
+
+def test_an_entry_point_hides_only_the_variables_that_it_changes():
+    image = """
+        === Dockerfile
+        FROM rocm/pytorch:rocm6.4.1_ubuntu22.04_py3.10_pytorch_release_2.6.0
+        ENV HSA_OVERRIDE_GFX_VERSION=gfx1030
+        COPY entry.sh /
+        ENTRYPOINT ["/entry.sh"]
+        === entry.sh
+        unset OTHER; echo $HSA_OVERRIDE_GFX_VERSION
+    """
+    assert len(findings(image, rule="flag-value")) == 1
