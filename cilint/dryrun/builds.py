@@ -206,10 +206,31 @@ def emit_build(host: Host, build: Build) -> None:
     if build.project.root and is_edited(host, build.project.root):
         build.project = build.project._replace(edited=True)
     build.location = _location(host, build)
+    build.own_defines = tuple(_own_defines(build).values())
     _read_cmake(host, build)
     build_parts.describe(build, variables_of(build.scene))
     host.emit(build)
     nvshmem_calls.note(host, build)
+
+
+def _own_defines(build: Build) -> dict[str, Setting]:
+    """scikit-build-core passes `cmake.define`, then `cmake.args`. A caller can replace both."""
+    python, scene = build.project.python, build.scene
+    if not python or not python.uses_cmake or not build.is_python or not build.defines_known:
+        return {}
+    if python.has_setup_py or python.cmake_overridden or build.project.edited:
+        return {}
+    if scene.settings("SKBUILD_CMAKE_DEFINE"):
+        return {}
+    defines = {
+        name: Setting(name, value, value.span, Scope.DEFINE)
+        for name, value in python.cmake_defines.items()
+        if name not in python.cmake_define_variables
+    }
+    is_replaced = any("cmake.args" in word.text for word in build.arguments)
+    if is_replaced or scene.settings("SKBUILD_CMAKE_ARGS"):
+        return defines
+    return defines | definitions(python.cmake_args)[0]
 
 
 def _location(host: Host, build: Build) -> Value | None:

@@ -62,6 +62,7 @@ class PythonProject(NamedTuple):
     cmake_args: tuple[Value, ...] = ()  # of scikit-build
     cmake_defines: Mapping[str, Value] = NOTHING
     cmake_define_variables: Mapping[str, str] = NOTHING  # a define, and the variable that sets it
+    cmake_overridden: bool = False  # on some machines, other defines or arguments hold
 
     def builds_gpu(self, environment: Environment, gpu_visible: bool | None) -> bool | None:
         """Whether the GPU part is compiled. None under CMake, whose project has the answer."""

@@ -6,6 +6,7 @@ import re
 
 from cilint.facts import devices, programs
 from cilint.facts.script_names import names_helper
+from cilint.model.events.base import Verdict
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.trace import Trace
 from cilint.model.value import Value
@@ -49,6 +50,11 @@ _WORKERS = re.compile(r"--(?:(?:data[-_]?)?loader[-_.]num|num|dataloader)[-_]wor
 def queries_device(run: Run) -> bool:
     """A vendor's tool that needs the driver, such as nvidia-smi. A compiler does not."""
     return run.kind is RunKind.GPU_TOOL and devices.needs_driver(run.program)
+
+
+def requires_torch_on_gpu(run: Run) -> bool:
+    """A check that stops its step. Any other may only ask which way to go on."""
+    return run.checks_torch and run.failure.verdict is Verdict.FAILS
 
 
 def asks_for_cpu(run: Run) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ from cilint.facts.cuda import HostCompiler
 from cilint.facts.target_lists import flag_settings
 from cilint.facts.toolkit_parts import pointers
 from cilint.model.events.builds import Build, Compile
-from cilint.model.files import Program
+from cilint.model.files import SYSTEM_PATH, Program
 from cilint.model.finding import Place
 from cilint.model.machine import Backend, Library, System
-from cilint.model.scene import Scene
+from cilint.model.scene import Opens, Scene
 from cilint.model.value import Value
 from cilint.model.version import Version
 from cilint.readings.toolkits import pointed
@@ -32,6 +33,7 @@ class Host(NamedTuple):
     version: Version
     origin: Place
     chosen: bool = False  # by a setting, and not by the machine
+    sure: bool = True  # False if a variable from outside the files may name another
 
 
 def host_of(work: Build | Compile) -> Host | None:
@@ -52,7 +54,9 @@ def host_of(work: Build | Compile) -> Host | None:
     if not parts or not version:
         return None
     origin = program.origin if isinstance(program, Program) and not named else name
-    return Host("clang" if "clang" in parts[1] else "gcc", version, origin, bool(named))
+    variables = pointers("host")[-1:] if isinstance(work, Compile) else pointers("host")
+    sure = bool(named) or all(_is_unset(work.scene, one) for one in variables)
+    return Host("clang" if "clang" in parts[1] else "gcc", version, origin, bool(named), sure)
 
 
 def _named_to_nvcc(call: Compile) -> list[Value] | None:
@@ -80,6 +84,15 @@ def _named_to_build(build: Build) -> list[Value] | None:
 
 
 def _lacks(scene: Scene, variable: str) -> bool:
+    """A job that puts a gcc of its choice on PATH is taken not to be overruled from outside."""
+    gcc, usual = scene.program("gcc"), (*SYSTEM_PATH, *scene.machine.contents.path)
+    is_picked = isinstance(gcc, Program) and posixpath.dirname(gcc.path) not in usual
+    if is_picked and not scene.gap(Opens.PROGRAMS):
+        return scene.lacks(variable, own_switch=True)
+    return _is_unset(scene, variable)
+
+
+def _is_unset(scene: Scene, variable: str) -> bool:
     """Or is set, by conda's activation scripts, to the gcc of that environment."""
     gcc = scene.program("gcc")
     is_condas = isinstance(gcc, Program) and gcc.path.startswith(f"{scene.python_environment}/")

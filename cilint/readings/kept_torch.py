@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from cilint.model.events.base import Event, Gap
@@ -13,7 +14,7 @@ from cilint.model.events.runs import Run
 from cilint.model.machine import Backend, Package
 from cilint.model.scene import Opens
 from cilint.model.trace import Trace
-from cilint.readings.gpu_work import uses_gpu
+from cilint.readings.gpu_work import requires_torch_on_gpu, uses_gpu
 from cilint.readings.torch_installs import Need, backend_of, compiles_against_torch, need_of
 
 _MAY_INSTALL = re.compile("install|torch")
@@ -29,6 +30,7 @@ class KeptTorch(NamedTuple):
     need: Need | None
     user: Event | None  # the first GPU work with it
     is_for_build: bool  # an extension is built with it before anything runs
+    is_checked: bool  # the job stops unless it finds a GPU
 
     @property
     def is_used_on_gpu(self) -> bool:
@@ -54,7 +56,12 @@ def kept_torches(trace: Trace) -> Iterator[KeptTorch]:
             continue  # all GPU work is done in other environments
         if end is None or _uses(trace, install, end):
             builds = not isinstance(end, Run) and any(b.gpu for b in trace.after(install, Build))
-            yield KeptTorch(install, choice, choice.package, backend, need_of(install), end, builds)
+            lasting = takewhile(lambda one: not _may_replace(one), later)
+            check = next((one for one in lasting if _checks(install, one)), None)
+            need, user = need_of(install), end or check
+            yield KeptTorch(
+                install, choice, choice.package, backend, need, user, builds, check is not None
+            )
 
 
 def is_replaced_unused(trace: Trace, install: PackageInstall) -> bool:
@@ -80,6 +87,14 @@ def _uses(trace: Trace, install: PackageInstall, event: Event) -> bool:
     if isinstance(event, Build):  # a build of the same call still sees the torch from before it
         return event.span != install.span and compiles_against_torch(event)
     return isinstance(event, Run) and uses_gpu(trace, event)
+
+
+def _checks(install: PackageInstall, event: Event) -> bool:
+    """A Python that is called by its path, or runs elsewhere, may have a torch of its own."""
+    if not isinstance(event, Run) or not requires_torch_on_gpu(event):
+        return False
+    is_there = event.scene.python_environment == install.scene.python_environment
+    return is_there and event.machine == install.machine and event.words[0].text == event.program
 
 
 def _may_replace(event: Event) -> bool:

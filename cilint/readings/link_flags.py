@@ -42,11 +42,12 @@ def runs_cmake(build: Build) -> bool:
 
 
 def cmake_settings(build: Build) -> Mapping[str, Setting]:
-    """The `-D` options, with the variables that the project's Python build turns into them."""
+    """The `-D` options, with those that the project's Python build adds or makes of variables."""
+    own = {one.name: one for one in build.own_defines}
     if build.project.known not in linkers.cmake().forwarded_by or not build.is_python:
-        return build.defines
+        return {**own, **build.defines}
     forwarded = {one.name: one for one in build.scene.exported() if one.name.startswith("CMAKE_")}
-    return {**forwarded, **build.defines}
+    return {**own, **forwarded, **build.defines}
 
 
 def is_on(setting: Setting, owner: str) -> bool | None:

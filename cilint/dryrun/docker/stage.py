@@ -72,7 +72,7 @@ class StageRun:
         if isinstance(found, Setting):
             return found.value
         lost = host.scene().lost(name.text)
-        if lost and flags.bears_on_gpu(name.text):
+        if lost and any(map(flags.bears_on_gpu, (name.text, assigned))):
             site, certain = host.site(name.span), found is Missing.ABSENT
             use = use_in(assigned, name.text, beside_colon=reference.beside_colon)
             use = Use.OPTIONAL if reference.has_default else use

@@ -137,7 +137,11 @@ def _with_cmake(
             defines[name] = Value.of("TRUE" if given else "FALSE")
         elif items := strings_in(given):
             defines[name] = Value.of(";").join(items)
+    overrides = table_at(toml, "tool", "scikit-build").get("overrides")
+    rows = overrides if isinstance(overrides, list) else []
+    changes = (table_at(row, "cmake") for row in rows if isinstance(row, Mapping))
     return project._replace(
+        cmake_overridden=any(one.keys() & {"define", "args"} for one in changes),
         cmake_folder=folder if lists else None,
         gpu=project.gpu or bool(lists and _GPU_IN_CMAKE.search(lists.text)),
         cmake_args=project.cmake_args + strings_in(settings.get("args")),

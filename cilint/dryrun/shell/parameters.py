@@ -168,7 +168,11 @@ class Parameters:
         lost = self._lost(name)
         has_twin = reads.has_twin(name, self.host.state.variables)
         is_notable = (lost or not found.open or has_twin) and node.subscript is None
-        if is_notable and local.flag_table().bears_on_gpu(name.upper()):
+        bears_on_gpu = local.flag_table().bears_on_gpu
+        if is_notable and (
+            bears_on_gpu(name.upper())
+            or (lost and bears_on_gpu(reads.assigned_from(self.shell.script, node)))
+        ):
             use = reads.use_of(self.shell.script, node, to_log=self.host.stdout is None)
             site, certain = self.host.site(span), not found.open
             self.host.emit(UnsetRead(site=site, name=name, lost=lost, certain=certain, use=use))

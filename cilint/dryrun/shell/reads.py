@@ -21,16 +21,19 @@ def use_of(script: Script, read: tree.Parameter, *, to_log: bool) -> Use:
     """`to_log` says that the shell's output is neither piped nor captured."""
     around = _nodes_round(script.program.body, read)
     command = next((one for one in around if isinstance(one, tree.Simple | tree.Test)), None)
-    word = next((one for one in around if isinstance(one, tree.Assignment)), None) or next(
-        (one for one in around if isinstance(one, tree.Word)), read
-    )
-    if _is_tested(command, word):
+    if _is_tested(command, _word_round(around, read)):
         return Use.OPTIONAL
     if to_log and _only_prints(command):
         return Use.SHOWN
-    assigned = _ASSIGNED.search(script.text, word.start, read.start)
     neighbours = script.text[read.start - 1 : read.start] + script.text[read.end : read.end + 1]
-    return use_in(assigned[1] if assigned else "", read.name, beside_colon=":" in neighbours)
+    return use_in(assigned_from(script, read), read.name, beside_colon=":" in neighbours)
+
+
+def assigned_from(script: Script, read: tree.Parameter) -> str:
+    """The variable or option whose value it is part of, if any."""
+    word = _word_round(_nodes_round(script.program.body, read), read)
+    assigned = _ASSIGNED.search(script.text, word.start, read.start)
+    return assigned[1] if assigned else ""
 
 
 def has_twin(name: str, variables: Variables) -> bool:
@@ -48,6 +51,14 @@ def use_in(assigned: str, name: str, *, beside_colon: bool) -> Use:
     if assigned == name:
         return Use.EXTENDED
     return Use.SEARCH_PATH if assigned.endswith("PATH") else Use.VALUE
+
+
+def _word_round(
+    around: list[object], read: tree.Parameter
+) -> tree.Assignment | tree.Word | tree.Parameter:
+    return next((one for one in around if isinstance(one, tree.Assignment)), None) or next(
+        (one for one in around if isinstance(one, tree.Word)), read
+    )
 
 
 def _nodes_round(node: Any, read: tree.Parameter) -> list[object]:

@@ -45,7 +45,7 @@ def python(host: Host, call: Call) -> Status | None:
             return delegate(host, call, (_module_program(call, words[0]), *words[1:]))
         _script(host, call, name, None, host.files.read(f"{name.replace('.', '/')}.py"))
     elif first in ("-c", "-"):
-        _effects(host, "inline Python", args[1] if first == "-c" and args[1:] else host.input())
+        _inline(host, call, args[1] if first == "-c" and args[1:] else host.input())
     elif posixpath.basename(first) == "setup.py":
         _setup(host, call, posixpath.dirname(first) or ".", args[1:])
     elif not first.startswith("-"):
@@ -78,6 +78,17 @@ def _script(host: Host, call: Call, name: str, path: str | None, source: Value |
     host.emit(run)
     if kind is RunKind.SCRIPT:
         _effects(host, name, source)
+
+
+def _inline(host: Host, call: Call, source: Value | None) -> None:
+    if source and "torch" in source.text:
+        from cilint.dryrun.gpu_checks import insists_on_gpu
+
+        if insists_on_gpu(source.text):
+            run = Run(site=host.site(), words=call.words, kind=RunKind.GPU_TOOL, program=call.name)
+            run.checks_torch = True
+            host.emit(run)
+    _effects(host, "inline Python", source)
 
 
 def _effects(host: Host, what: str, source: Value | None) -> None:

@@ -64,6 +64,7 @@ class Build(Work):
     cpu_fallback: CpuFallback | None = None
     target_flags: tuple[Value, ...] = ()  # that its own files give the compiler; may have holes
     defines: Mapping[str, Setting]  # -D, from the command line, CMAKE_ARGS, presets and the cache
+    own_defines: tuple[Setting, ...] = ()  # from pyproject.toml; `defines` overrule them
     defines_known: bool = True  # False if an unknown word may hold more
     generator: Value | None = None
     toolset: Value | None = None  # of the generator; unknown if a preset may name one

@@ -14,7 +14,7 @@ class RunKind(StrEnum):
     LAUNCH = "launch"  # torchrun, mpirun and their kin
     SCRIPT = "script"  # a Python file or module
     PROGRAM = "program"  # any other that is not known to be harmless
-    GPU_TOOL = "gpu-tool"  # nvidia-smi, rocminfo
+    GPU_TOOL = "gpu-tool"  # nvidia-smi, rocminfo, or inline Python that checks for a GPU
 
 
 @event
@@ -26,6 +26,7 @@ class Run(Work):
     ranks: Value | None = None  # for each node, of a launch
     source: str = ""  # of the repository's Python program that it runs, which is not followed
     only_handles_data: bool = False  # a script whose imports show that, whatever its name
+    checks_torch: bool = False  # inline Python that fails unless torch finds a GPU
 
 
 @event

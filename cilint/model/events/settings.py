@@ -36,7 +36,7 @@ class Use(StrEnum):
 
 @event
 class UnsetRead(Event):
-    """A variable that bears on GPU work was expanded, with no default, where it is not set."""
+    """A variable was expanded for GPU work, with no default, where it is not set."""
 
     name: str
     lost: Lost | None

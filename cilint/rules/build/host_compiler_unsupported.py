@@ -27,8 +27,9 @@ _IN_NVCCS_WORDS = {"gcc": "GNU", "clang": "clang", "msvc": "Microsoft Visual Stu
         Studio's, unless `-ccbin` or `CUDAHOSTCXX` names another. `CXX` does not change it.
 
         It is a warning where the compiler comes with a label that moves, such as
-        `windows-latest`, or where the build is only likely to compile CUDA sources. It is a note
-        where a CMake project enables CUDA under a condition that cannot be decided.
+        `windows-latest`, where the build is only likely to compile CUDA sources, or where the job
+        puts a gcc on `PATH` but variables from outside, as on GitLab, may name another. It is a
+        note where a CMake project enables CUDA under a condition that cannot be decided.
 
         Left alone: a project that only links the toolkit's libraries, a build that may download a
         wheel, an older compiler that is selected by `-ccbin`, `CUDAHOSTCXX`, a toolset or a
@@ -99,13 +100,14 @@ def _report(work: Build | Compile, toolkit: Toolkit, host: Host, *, is_unsure: b
     base = machine.container.reference if machine.container else machine.label_span
     first = cuda.first_release_for_host(host.family, host.version)
     return Report(
-        Severity.WARNING if moving or is_unsure else Severity.ERROR,
+        Severity.WARNING if moving or is_unsure or not host.sure else Severity.ERROR,
         f"{release} does not accept {compiler} as its host compiler",
         at=host.origin or base,
         event=work,
         label=f"{compiler}; the limit is {dotted(newest)}",
         related=[(toolkit.origin, f"{release} on this leg"), (work, "nvcc is called here")],
         consequence=f"while this label brings {compiler} or newer, " * moving
+        + "unless a variable from outside names another compiler, " * (not host.sure)
         + "if it has CUDA sources, " * is_unsure
         + _outcome(work, host),
         suggestion=_older(work, host, newest)

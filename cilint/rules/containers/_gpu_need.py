@@ -21,12 +21,13 @@ def backend_needed(trace: Trace, start: Started, run: Run) -> Backend | None:
     if gpu_work.queries_device(run):
         is_theirs = not gpu or gpu.backend in (None, run.vendor)
         return run.vendor if is_theirs and run.failure.verdict is Verdict.FAILS else None
-    if not gpu_work.uses_gpu(trace, run):
+    is_required = gpu_work.requires_torch_on_gpu(run)
+    if not is_required and not gpu_work.uses_gpu(trace, run):
         return None
     is_for_cpu = says_cpu(f"{trace.leg.job} {run.site.step.name if run.site.step else ''}")
     is_named = gpu_work.names_gpu(run) and bool(gpu or not is_for_cpu)
     is_offered = any(re.match(r"/dev/(kfd|dri)", text) for text in start.texts("device"))
-    is_meant = is_named or is_offered or start.has("gpus")
+    is_meant = is_required or is_named or is_offered or start.has("gpus")
     if not is_meant and (not gpu or is_for_cpu or not _has_gpu_code(trace, start, run)):
         return None
     if gpu and gpu.backend:

@@ -7,7 +7,7 @@ from cilint.model.events.builds import Build, Compile
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.trace import Trace
 from cilint.model.value import Value
-from cilint.readings.link_flags import compile_flags, driver_of
+from cilint.readings.link_flags import cmake_settings, compile_flags, driver_of
 from cilint.readings.linkers import is_refused, reads_linker_type, requests
 from cilint.rules import Reports
 from cilint.rules._edits import replacing
@@ -79,7 +79,8 @@ def misspelt_type(build: Build) -> Reports:
         if not setting or setting.name != name or not linker or is_read is False:
             continue
         # A project may define a type of its own, in CMAKE_<LANG>_USING_LINKER_<TYPE>.
-        is_defined = any(key.endswith(f"_LINKER_{setting.text}") for key in (*build.defines, *own))
+        keys = (*cmake_settings(build), *own)
+        is_defined = any(key.endswith(f"_LINKER_{setting.text}") for key in keys)
         if setting.value.known and setting.text != linker.cmake_type and not is_defined:
             if setting.text.lower().removeprefix("ld.") != linker.option:
                 continue

@@ -38,7 +38,8 @@ from cilint.rules.packages._wrong_torch import assumption_of, consequence_of, se
         job that only makes reports.
 
         A torch that is chosen for the CPU is taken as meant, unless a command that names the
-        GPU, such as `pytest -m gpu`, has no other GPU code to run.
+        GPU, such as `pytest -m gpu`, has no other GPU code to run, or inline Python stops the job
+        unless torch finds a GPU.
 
         Left alone: pins such as `+cu126`, requirements that are already met, a torch that is
         replaced before it is used or lies in an environment that does no GPU work, and PyPI's
@@ -123,7 +124,7 @@ def _is_chosen_for_cpu(kept: KeptTorch) -> bool:
 
 def _may_serve_on_cpu(trace: Trace, kept: KeptTorch) -> bool:
     """A choice of the CPU stands, whatever else the job does, unless torch is sent to the GPU."""
-    if is_launched_on_gpu(kept):
+    if kept.is_checked or is_launched_on_gpu(kept):
         return False
     if _is_chosen_for_cpu(kept):
         return not is_asked_for_gpu(kept) or has_other_gpu_code(trace) or has_unread_code(trace)

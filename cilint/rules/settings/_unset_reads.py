@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cilint.facts.local import flag_table
 from cilint.facts.spelling import closest
 from cilint.model.events.base import Event, Work
 from cilint.model.events.builds import Build
@@ -12,7 +13,7 @@ from cilint.model.events.packages import Download, PackageInstall, SystemInstall
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.events.settings import SettingMade, UnsetRead, Use
 from cilint.model.finding import Fix, Report, Severity
-from cilint.model.guard import alternatives
+from cilint.model.guard import alternatives, is_certain
 from cilint.model.scene import Opens
 from cilint.model.setting import Lost, Scope, Setting
 from cilint.model.trace import Trace
@@ -23,7 +24,9 @@ from cilint.rules import Reports
 from cilint.rules.settings._loss_reports import report_loss
 from cilint.source.text import Edit, Span
 
-_DEFINE = re.compile(r"""-D ?(\w+)(?::[A-Z]+)?=[\\"']*\$?\{?\Z""")
+_NAMED = r"""(\w+)(?::[A-Z]+)?=[\\"']*\$?\{?\Z"""
+_DEFINE = re.compile(f"-D ?{_NAMED}")
+_ASSIGNED = re.compile(rf"(?:-D ?|\b){_NAMED}")
 _OF_AN_IMAGE = re.compile(r"VER|RELEASE|BRANCH|COMMIT|HOME|PATH|DIR|ROOT")
 
 
@@ -36,7 +39,9 @@ def read_while_unset(trace: Trace) -> Reports:
         )
         lost = read.lost or next(deferred, None)
         if lost is None:
-            yield from _misnamed(read)
+            for report in _misnamed(read):
+                yield report
+                yield from _empty_targets(trace, read, report)
         elif _is_missed(trace, read, lost):
             if not (severity := _severity(trace, read)):
                 continue
@@ -110,6 +115,25 @@ def _empty(severity: Severity, read: UnsetRead, lost: Lost) -> Report:
     return report_loss(severity, lost, read, "the command that reads it", consequence)
 
 
+def _empty_targets(trace: Trace, read: UnsetRead, report: Report) -> Reports:
+    """The report again for each build that it leaves without targets: no finding of their own."""
+    assigned = _ASSIGNED.search(wording(read.span.file).before_on_line(read.span))
+    if not assigned or not any(flag.arch_list for flag in flag_table().find(assigned[1])):
+        return
+    for build in trace.after(read, Build):
+        given = build.defines.get(assigned[1]) or build.scene.setting(assigned[1])
+        if not given or not given.span or given.text or overwrites(build, given.name):
+            continue
+        if (given.span.path, given.span.line) == (read.span.path, read.span.line):
+            detects = given.scope is not Scope.DEFINE and not build.machine.lacks_gpu
+            is_sure = read.certain and build.gpu and not detects and is_certain(build.guard)
+            yield report._replace(
+                event=build,
+                severity=Severity.ERROR if is_sure else report.severity,
+                consequence=f"{given.name} will be empty" if is_sure else report.consequence,
+            )
+
+
 def _is_idle_twin(read: UnsetRead, setting: Setting) -> bool:
     """Its name but for a last S, where no tool knows either and nothing expands that one."""
     names = (read.name, setting.name)
@@ -134,7 +158,7 @@ def _misnamed(read: UnsetRead) -> Reports:
     meant = twin or idle or (closest(name, made) if read.certain else None)
     if meant is None or not (read.certain or name.islower() or idle):
         return
-    if re.search(rf"(?<![\w${{]){re.escape(name)}\b", wording(file).text):
+    if re.search(rf"(?<![\w${{])(?<![{{ ]env\.){re.escape(name)}\b", wording(file).text):
         return  # it is set somewhere, if not on this leg
     start = read.span.start + read.span.text.find(name)
     span = Span(file, start, start + len(name))

@@ -8,11 +8,14 @@ from cilint.dryrun.filesystem import WORKSPACE
 from cilint.dryrun.host import Host
 from cilint.dryrun.providers.github.data import NULL, Data, Object, Plain, text_of, to_json
 from cilint.dryrun.providers.github.evaluation import unknown
+from cilint.facts import local
+from cilint.model.events.settings import UnsetRead
 from cilint.model.files import Tree
 from cilint.model.machine import Runner, System
 from cilint.model.scene import Missing, Opens
 from cilint.model.setting import Setting
 from cilint.model.value import Value
+from cilint.source.text import Span
 
 TEMP = "/github/temp"
 ACTIONS = "/github/actions"  # the repository again, wherever the job checks it out
@@ -67,7 +70,14 @@ def env_context(host: Host) -> Object:
         is_open = any(kind in host.state.variables for kind in (Opens.VARIABLES, Opens.PRESETS))
         return unknown(f"env.{name}") if is_open or host.lone or found is Missing.UNKNOWN else NULL
 
-    return Object((), variable)
+    def left_empty(name: str, span: Span | None) -> None:
+        if not local.flag_table().bears_on_gpu(name) or not host.scene().lacks(name):
+            return
+        # Whether the context minds the case of a name depends on the system.
+        if not any(key.upper() == name.upper() for key in host.state.variables):
+            host.emit(UnsetRead(site=host.site(span), name=name, lost=None, certain=True))
+
+    return Object((), variable, left_empty)
 
 
 def preset_variables(host: Host) -> None:

@@ -25,15 +25,20 @@ class Plain(NamedTuple):
 
 
 class Object(dict[str, "Data"]):
-    """`missing` answers for the keys that are not listed, where there may be more."""
+    """`missing` answers for the keys that are not listed, where there may be more.
+
+    `left_empty` is told of a key that is null, where a `${{ }}` holds nothing else.
+    """
 
     def __init__(
         self,
         items: Iterable[tuple[str, Data]] = (),
         missing: Callable[[str], Data] | None = None,
+        left_empty: Callable[[str, Span | None], None] | None = None,
     ) -> None:
         super().__init__(items)
         self.missing = missing
+        self.left_empty = left_empty
 
     def look_up(self, key: str) -> Data | None:
         if key in self:

@@ -53,6 +53,7 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 _FORMAT = re.compile(r"\{\{|\}\}|\{([0-9]{1,3})\}|[{}]")
+_PROPERTY = re.compile(r"\s*(\w+)\.(\w+)\s*")
 
 Compared = Callable[[Value, str, Value, bool], None]
 
@@ -146,7 +147,12 @@ class Evaluator:
         return None if isinstance(status, Missing) else not status
 
     def _template(self, source: Script, start: int, end: int) -> Data:
-        return passed(self._guarded(source, start + 3, end - 2), source.span(start, end))
+        data, span = self._guarded(source, start + 3, end - 2), source.span(start, end)
+        if data is NULL and (read := _PROPERTY.fullmatch(source.text, start + 3, end - 2)):
+            context = self.contexts.look_up(read[1])
+            if isinstance(context, Object) and context.left_empty:
+                context.left_empty(read[2], span)
+        return passed(data, span)
 
     def _guarded(self, source: Script, start: int, end: int) -> Data:
         """What GitHub would refuse is for actionlint to report; here it is unknown."""
