@@ -32,6 +32,7 @@ from cilint.syntax import cmake, toml_text, yaml
 from cilint.syntax.batch import parse_batch
 from cilint.syntax.dockerfile import parse_dockerfile
 from cilint.syntax.expression import find_templates, parse_expression
+from cilint.syntax.hcl import Block, parse_hcl, parse_hcl_json
 from cilint.syntax.json_text import JsonNode, parse_json
 from cilint.syntax.makefile import parse_makefile
 from cilint.syntax.powershell.parser import parse_powershell
@@ -92,6 +93,38 @@ FROM base
 COPY --from=0 <<E /a
 $A
 E
+""",
+    "docker-bake.hcl": r"""variable "V" { default = 12.40 } // note
+variable "L" { default = [for v in ["a"] : "${v}}"] }
+group "default" { targets = ["a", "b"] }
+target "a" {
+  name = "a-${replace(m.v, ".", "-")}" /* note */
+  matrix = { m = [{ v = "12.4.1" }, { "v" : "$${x}\n" }] }
+  inherits = ["b"]
+  args = { V = V == 1 && !false ? m["v"] : "%{ if x }y%{ endif }", (V) = L[*].a, N = null }
+}
+target "b" {
+  contexts = { ubuntu = "target:a" }
+  cache-to = [{ type = "gha" }]
+  dockerfile-inline = <<-E
+    FROM nvidia/cuda:${V}-devel-ubuntu22.04
+  E
+}
+""",
+    "docker-bake.json": r"""{"V": 1, "target": {"b": {"args": {"A": "${V}\"", "B": [-1, null]}}}}
+""",
+    "tox.ini": r"""[tox]
+envlist = py3{11-12}-{cpu,gpu}, gpu
+[base]
+deps = gpu,!cpu: torch==2.6.0  # note
+[testenv:{gpu,cpu}]
+deps = {[base]deps}
+passenv = CUDA*
+setenv =
+    CUDAARCHS = {env:A:{env:B:80}}\;90
+commands =
+    - nvcc {toxinidir}{/}a.cu \
+      {posargs:-c} []
 """,
     "CMakeLists.txt": r"""cmake_minimum_required(VERSION 3.18...3.30)
 project(a LANGUAGES CXX CUDA) #[=[ note ]=]
@@ -166,6 +199,10 @@ jobs:
       - {run: uv sync && cibuildwheel && pip install ., shell: bash}
       - {run: ./ci/build.ps1, shell: pwsh}
       - {run: call ci/build.bat, shell: cmd}
+  b:
+    runs-on: [self-hosted, h100]
+    steps:
+      - run: docker buildx bake --set '*.args.V=1'; tox -- a
 """,
 }
 
@@ -226,6 +263,16 @@ def _cmake(file: SourceFile) -> None:
         assert all(one.span.text == one.text for one in command.arguments)
 
 
+def _blocks(block: Block, size: int) -> None:
+    _inside(list(block.attributes.values()), size)
+    for inner in block.blocks:
+        _blocks(inner, size)
+
+
+def _hcl(parse: Callable[[str], Block]) -> Callable[[SourceFile], None]:
+    return lambda file: _blocks(parse(file.text), len(file.text))
+
+
 def _json(file: SourceFile) -> None:
     """Python's reader is the judge."""
 
@@ -274,6 +321,8 @@ PARSERS: dict[str, tuple[str, Callable[[SourceFile], None]]] = {
     "expression": (".yml", _expressions),
     "powershell": (".ps1", _tree(parse_powershell)),
     "batch": (".bat", _tree(parse_batch)),
+    "hcl": (".hcl", _hcl(parse_hcl)),
+    "hcl-json": ("bake.json", _hcl(partial(parse_hcl_json, block_types=("target",)))),
     "json": (".json", _json),
     "toml": (".toml", _toml),
     "yaml": (".yml", _yaml),

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
@@ -104,9 +105,22 @@ class FailureWatch:
         finally:
             self.covers.pop()
 
+    @contextmanager
+    def answered_by_caller(self) -> Iterator[None]:
+        """For work inside a test command. What hides that command's failure is told once, of it."""
+        host, outer, first = self._host, self.covers, len(self._host.events)
+        self.covers = []
+        try:
+            yield
+        finally:
+            self.covers = outer
+        for work in host.events[first:] if outer else ():
+            if isinstance(work, Work):
+                work.failure = Failure(Verdict.UNKNOWN)
+                _note_covers(work, outer)
+
     def saw(self, work: Work) -> None:
-        work.tested = any(cover in (Cover.OR, Cover.CONDITION) for cover, _ in self.covers)
-        work.detached = any(cover is Cover.BACKGROUND for cover, _ in self.covers)
+        _note_covers(work, self.covers)
         if trial := self._trial:
             if _identity(work) == trial.command:
                 if not trial.failures:
@@ -189,6 +203,11 @@ class FailureWatch:
             return Failure(Verdict.UNKNOWN)  # a later step can tell that it failed
         is_test = isinstance(work, Run) and work.kind is RunKind.TEST
         return (is_test and _slip(trial, work)) or _cause(trial)
+
+
+def _note_covers(work: Work, covers: Covers) -> None:
+    work.tested |= any(cover in (Cover.OR, Cover.CONDITION) for cover, _ in covers)
+    work.detached |= any(cover is Cover.BACKGROUND for cover, _ in covers)
 
 
 def _is_untested(covers: Covers) -> bool:

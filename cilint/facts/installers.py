@@ -74,3 +74,8 @@ def last_pip_of_old_cibuildwheel() -> Version:
 def cibuildwheel_repair_command() -> str:
     """On Linux."""
     return str(table("installers")["cibuildwheel"]["repair"])
+
+
+def passed_by_tox() -> list[str]:
+    """Globs of the variables that its environments get unasked."""
+    return list(table("installers")["tox"]["passes"])

@@ -16,7 +16,7 @@ from cilint.syntax import yaml
 
 Options = dict[str, tuple[Value, ...]]
 
-_USUAL_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
+USUAL_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
 _MOST_LAYERS = 16  # of one service; `extends` may go in a cycle
 _RUN_OPTIONS = {
     "cap_add": "cap-add",
@@ -205,7 +205,7 @@ def _default_files(host: Host, given: Arguments) -> list[str]:
     named = host.environment.get("COMPOSE_FILE") or _dotenv(host, given, ".").get("COMPOSE_FILE")
     if named:
         return named.text.split(":")
-    for name in _USUAL_FILES:
+    for name in USUAL_FILES:
         if host.files.kind(name) == "file":
             overrides = (f"{name.rpartition('.')[0]}.override.{end}" for end in ("yaml", "yml"))
             return [name, *(one for one in overrides if host.files.kind(one) == "file")]

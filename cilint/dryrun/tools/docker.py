@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from cilint.dryrun.arguments import Arguments, Syntax, is_opaque
@@ -13,7 +15,7 @@ from cilint.dryrun.failure import Cover
 from cilint.dryrun.host import Call, Host
 from cilint.dryrun.programs import delegate, print_unknown
 from cilint.dryrun.shell.options import SHELLS
-from cilint.dryrun.state import Status
+from cilint.dryrun.state import Status, without
 from cilint.dryrun.tools import tool
 from cilint.facts import images
 from cilint.model.events.containers import ImagePulled, Pull
@@ -28,6 +30,11 @@ _BUILD = Syntax(
     "--add-host= --iidfile= --metadata-file= --ulimit= --memory|-m= --provenance= --sbom= --allow= "
     "--annotation= --attest= --cpuset-cpus= --format= --jobs= --memory-swap= --no-cache-filter="
 )
+_BAKE = Syntax(
+    "--file|-f= --set= --var= --allow= --builder= --call= --list= --metadata-file= --policy= "
+    "--progress= --provenance= --sbom= --help|-h"
+)
+_HUB_PREFIXES = ("", "library/", "docker.io/", "docker.io/library/")
 
 
 @tool("docker|podman|nvidia-docker|nerdctl", prints=True)
@@ -62,11 +69,11 @@ def docker(host: Host, call: Call) -> Status | None:
     elif verb == "compose":
         return delegate(host, call, (Value.of("docker-compose"), *args))
     elif verb == "bake":
-        host.gap("docker bake is not followed")
+        bake(host, _BAKE.parse(args))
     print_unknown(host, call)
     if verb in ("pull", "inspect") and args and _may_fall_back(host, args[-1]):
         return host.status_of(Condition(call.text))
-    return host.state.status if verb == "build" else None
+    return host.state.status if verb in ("build", "bake") else None
 
 
 def _may_fall_back(host: Host, reference: Value) -> bool:
@@ -81,6 +88,12 @@ def build(host: Host, given: Arguments) -> None:
         containers.mark_local(host, tag.text)
 
 
+def bake(host: Host, given: Arguments) -> None:
+    from cilint.dryrun.docker.bake import build_targets  # few jobs need it
+
+    build_targets(host, given, build)
+
+
 def _follow_build(host: Host, given: Arguments) -> None:
     # Beside an operand that is known, an unknown one is more options.
     told = [word for word in given.operands if not is_opaque(word)] or given.operands
@@ -91,6 +104,11 @@ def _follow_build(host: Host, given: Arguments) -> None:
     if text is None:
         host.gap(f"the Dockerfile {file or Value.of(path)} is not there to read")
         return
+    contexts = [word.partition("=")[0] for word in given.all("build-context")]
+    stages = re.findall(r"(?im)\sAS[ \t]+(\S+)[ \t\r]*$", text.text) if contexts else []
+    if any(not name.known or name.text.lower() in map(str.lower, stages) for name in contexts):
+        host.gap("a named context may replace a stage of the Dockerfile")
+        return
     arguments = []
     known = len(given.operands) < 2 and not any(map(HOLE.search, given.options))
     for word in given.all("build-arg"):
@@ -100,9 +118,26 @@ def _follow_build(host: Host, given: Arguments) -> None:
             arguments.append(Setting(name.text, value, name.span, Scope.BUILD_ARG))
     folder = host.files.absolute(context)
     request = Request(text, folder, arguments, known, given.last("target"), given.options)
-    if image := build_image(host, request):
-        for tag in given.all("tag"):
-            host.share(image_key(tag.text), image)
+    with _unknown_images(host, contexts):
+        image = build_image(host, request)
+    for tag in given.all("tag") if image else ():
+        host.share(image_key(tag.text), image)
+
+
+@contextmanager
+def _unknown_images(host: Host, contexts: Sequence[Value]) -> Iterator[None]:
+    """For one build, a named context stands in for the image of its name."""
+    before, keys = host.state.shared, []
+    for name in contexts:
+        host.spend()
+        image = containers.pull(host, Value.unknown(f"(the context {name})", name.span), "build")
+        for prefix in _HUB_PREFIXES:
+            keys.append(image_key(prefix + name.text))
+            host.share(keys[-1], image)
+    yield
+    if keys:
+        earlier = {key: before[key] for key in keys if key in before}
+        host.state.shared = {**without(host.state.shared, *keys), **earlier}
 
 
 def run_action(host: Host, given: Mapping[str, Value]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from cilint.engine.edits import yaml_scalars
@@ -13,6 +14,9 @@ from cilint.source.text import Edit, ParseError, SourceFile, Span
 from cilint.syntax.json_text import JsonNode, parse_json
 from cilint.syntax.toml_text import parse_toml, string_excerpt
 from cilint.syntax.yaml import parse_yaml
+
+# Text that needs no escape. tox's commands pass no shell, so `NAME=value command` is out too.
+_PLAIN = re.compile(r"(?>-[\w-]++=|[\w .,:+/-])*+")
 
 
 def escaped(repository: Repository, edits: Sequence[Edit]) -> tuple[Edit, ...] | None:
@@ -48,6 +52,11 @@ def parses(file: SourceFile) -> bool:
 def _in_file(repository: Repository, file: SourceFile, edits: list[Edit]) -> list[Edit] | None:
     if file.path.endswith((".yml", ".yaml")):
         return yaml_scalars.escaped(repository, file, edits)
+    if file.path.endswith(".hcl"):
+        return edits if all(_fits_hcl(edit) for edit in edits) else None
+    is_for_tox = file.path.endswith(".ini") or "legacy_tox_ini" in file.text
+    if is_for_tox and not all(_PLAIN.fullmatch(text) for _, text in edits):
+        return None
     if file.path.endswith(".json"):
         return _in_strings(list(_json_strings(file, parse_json(file.text))), edits)
     if file.path.endswith(".toml"):
@@ -56,6 +65,13 @@ def _in_file(repository: Repository, file: SourceFile, edits: list[Edit]) -> lis
     if is_shell_file(file):
         return [Edit(span, for_shell(file.text, *span[1:], text)) for span, text in edits]
     return edits
+
+
+def _fits_hcl(edit: Edit) -> bool:
+    """Plain text, inside a string: a bare number cannot become `90a`."""
+    file, start, _ = edit.span
+    before = file.text[file.text.rfind("\n", 0, start) + 1 : start]
+    return before.count('"') % 2 == 1 and not re.search(r'["\\{\n]', edit.text)
 
 
 def _json_strings(file: SourceFile, node: JsonNode) -> Iterator[Span]:

@@ -162,29 +162,49 @@ def _msvc(host: Host, given: Parameters) -> None:
         software.add_library(host, Library("msvc", None, toolset))
 
 
-def _docker_build(host: Host, given: Parameters) -> None:
-    def listed(name: str, separators: str = "\n") -> tuple[Value, ...]:
-        items = given[name].findall(f"[^{separators}]+") if name in given else ()
-        return tuple(item.strip() for item in items if item.text.strip()[:1] not in ("", "#"))
+def _listed(given: Parameters, name: str, separators: str = "\n") -> tuple[Value, ...]:
+    items = given[name].findall(f"[^{separators}]+") if name in given else ()
+    return tuple(item.strip() for item in items if item.text.strip()[:1] not in ("", "#"))
 
+
+def _unquoted(items: tuple[Value, ...]) -> tuple[Value, ...]:
+    return tuple(item.strip('"') if item.text[0] == '"' else item for item in items)
+
+
+def _docker_build(host: Host, given: Parameters) -> None:
     options = {
-        **{name: listed(name) for name in ("file", "target", "cache-from", "cache-to")},
+        **{name: _listed(given, name) for name in ("file", "target", "cache-from", "cache-to")},
         **{
             name: (given[name],)
             for name in ("load", "push")
             if name in given and given[name].text != "false"
         },
-        "platform": listed("platforms", "\n,"),
-        "tag": listed("tags", "\n,"),
-        "build-arg": tuple(
-            item.strip('"') if item.text[0] == '"' else item for item in listed("build-args")
-        ),
+        "platform": _listed(given, "platforms", "\n,"),
+        "tag": _listed(given, "tags", "\n,"),
+        "build-arg": _unquoted(_listed(given, "build-args")),
     }
     context = given.get("context", Value.of("."))
     context = context.partition("{{defaultContext}}:")[1] or context
     docker.build(
         host, Arguments({name: found for name, found in options.items() if found}, (context,), True)
     )
+
+
+def _docker_bake(host: Host, given: Parameters) -> None:
+    options = {
+        "file": _listed(given, "files", "\n,"),
+        "set": _unquoted(_listed(given, "set")),
+        "var": _unquoted(_listed(given, "vars")),
+        "call": _listed(given, "call"),
+    }
+    # The repository's own address stands for its checkout; any other leads to no file.
+    source = given["source"].text.removeprefix("{{defaultContext}}").removeprefix(":")
+    with host.child_process():
+        host.files.enter(posixpath.join(given["workdir"].text, source))
+        targets = _listed(given, "targets", "\n,")
+        docker.bake(
+            host, Arguments({name: one for name, one in options.items() if one}, targets, True)
+        )
 
 
 def _cibuildwheel(host: Host, given: Parameters) -> None:
@@ -198,6 +218,7 @@ _ROLES: dict[str, Callable[[Host, Parameters], None]] = {
     "cmake": _cmake,
     "conda": _conda,
     "cuda": _cuda,
+    "docker-bake": _docker_bake,
     "docker-build": _docker_build,
     "docker-run": docker.run_action,
     "mold": _mold,
