@@ -123,7 +123,10 @@ def test_a_context_replaces_a_base_for_one_build():
 
 
 def test_the_action():
-    step = "- uses: docker/bake-action@v6\n  with: {source: '{{defaultContext}}:ci', set: '*.args.A=1'}"
+    step = """
+        - uses: docker/bake-action@v6
+          with: {source: '{{defaultContext}}:ci', set: '*.args.A=1'}
+    """
     text = 'target "default" {\n context = ".."\n tags = ["t"]\n cache-to = [{ type = "gha" }]\n}'
     [image] = found(ImageBuilt, step, "", {"ci/docker-bake.hcl": text})
     options = {name: str(values[0]) for name, values in image.options.items()}

@@ -15,8 +15,7 @@ envlist = {cpu, gpu}-a{1-2}, py38-gpu
 options = -x
 [testenv]
 commands =
-    gpu-!a2: pytest gpu {[base]options} \\
-        {posargs:all} # note
+    gpu-!a2: pytest gpu {[base]options} {posargs:all} # note
     cpu,other: pytest {envname}
 [testenv:own{1,2}]
 commands = pytest "{env:A:{env:B:b:c}}" {toxinidir}{/}t
@@ -43,21 +42,20 @@ def lines(command, ini, *files):
         ("A='x y' tox -e own1", ["pytest|x y|/github/workspace/t"]),
         ("tox -e gpu --notest", []),
         ("tox -e gpu -x a=b", []),
-        ("tox -e $(probe)", []),
+        ("tox -e ${{ vars.ENV }}", []),
         ("tox list", []),
     ],
 )
 def test_commands(command, ran):
-    assert lines(command, FACTORS.replace("\\\n       ", "")) == ran
+    assert lines(command, FACTORS) == ran
 
 
 def test_the_list_leaves_out_other_pythons():
-    ini = FACTORS.replace("\\\n       ", "")
-    assert lines("tox", ini) == ["pytest|cpu-a1", "pytest|cpu-a2", "pytest|gpu|-x|all"]
+    assert lines("tox", FACTORS) == ["pytest|cpu-a1", "pytest|cpu-a2", "pytest|gpu|-x|all"]
 
 
 def test_a_continued_line():
-    assert lines("tox -e gpu", FACTORS) == ["pytest|gpu|-x|all"]
+    assert lines("tox", "[testenv]\ncommands = pytest \\\n  gpu: -x \\\n  a") == ["pytest|a"]
 
 
 def test_settings_in_pyproject():
@@ -126,7 +124,7 @@ def test_only_an_sdist_is_built_with_the_variables(keys, seen):
     ],
 )
 def test_a_masked_failure_is_told_once(command, inner, paths):
-    ini = {"tox.ini": f"[testenv]\ndeps = pytest\ncommands = {inner}"}
+    ini = {"tox.ini": f"[testenv]\ndeps = pytest\ncommands = {inner}", "setup.py": "setup()"}
     found = findings(job(command, on=GPU), ini, rule="gpu-failure-masked")
     assert [one.path for one in found] == paths
 

@@ -137,3 +137,18 @@ def test_mixed_line_ends_are_kept_and_new_lines_match_their_neighbour():
 )
 def test_a_deletion_leaves_no_line_that_is_only_a_backslash(path, marked, expected):
     assert edited(path, marked, "") == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "marked", "text", "expected"),
+    [
+        ("tox.ini", "commands = pip install«» .", " -v", "commands = pip install -v ."),
+        ("tox.ini", "commands = «»pip install .", "MAX_JOBS=4 ", None),
+        ("tox.ini", "setenv = A=«8.0»", "8.0;9.0", None),
+        ("a.hcl", 'a = "«90»"', "90a", 'a = "90a"'),
+        ("a.hcl", "a = «90»", "90a", None),
+        ("a.hcl", 'a = "«90»"', "${A}", None),
+    ],
+)
+def test_tox_and_bake_files_take_only_plain_text(path, marked, text, expected):
+    assert edited(path, marked, text) == expected

@@ -55,6 +55,7 @@ class Environment:
         if settings.keys & _DECIDE_WHAT_RUNS:
             raise Unreadable
         self._host = host
+        self._header = settings.header
         self._folder = settings.folder
         self._python = None if "basepython" in settings.keys else python
         self._sees_machine = settings.is_on("sitepackages") or settings.is_on("systemsitepackages")
@@ -156,9 +157,9 @@ class Environment:
             if self._package != "sdist":
                 self._withhold(["VIRTUAL_ENV"])
                 host.open("tox builds the project in another environment", Opens.VARIABLES)
-            project = Value.of(f".[{self._extras}]" if self._extras else ".", host.span)
+            project = Value.of(f".[{self._extras}]" if self._extras else ".", self._header.span)
             # It is no plain pip command, so advice on pip's options would not apply.
-            self._pip([project, Value.unknown("(tox's options)", host.span)], project)
+            self._pip([project, Value.unknown("(tox's options)")], self._header)
 
     def _pip(self, packages: list[Value], at: Value) -> None:
         host = self._host

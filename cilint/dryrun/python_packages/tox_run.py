@@ -35,6 +35,7 @@ _UNDERSTOOD = {re.split(r"[|=]", entry)[0].lstrip("-") for entry in _OPTIONS.spl
 _PLAIN_OPERAND = re.compile(r"run|r|run-parallel|p|auto|all|true|false|[0-9]+")
 _CHOOSING_VARIABLES = ("TOX_OVERRIDE", "TOX_SKIP_ENV", "TOX_CONFIG_FILE", "TOX_ENV")
 _CHOOSING_SECTIONS = {"gh-actions", "gh", "travis"}  # of plugins that pick from the list
+_PLUGIN = re.compile(r"(?<![\w.-])tox[-_](?!gh|env)[a-z]")  # but for those that pick environments
 _PYTHON_FACTOR = re.compile(r"(?:py|pypy|cpython)[0-9.]+t?|pypy|[23]\.[0-9]+t?")
 
 
@@ -107,10 +108,11 @@ def _plan(host: Host, given: Arguments, posargs: Sequence[Value]) -> list[Enviro
         raise Unreadable
     if len(names) > MOST_ENVIRONMENTS:
         host.gap(f"tox goes past the limit of {MOST_ENVIRONMENTS} environments", limit=True)
-    installed = " ".join(package.name for package in scene.packages())
-    has_plugins = "tox-" in installed + _core(sections, "requires") or bool(
-        _core(sections, "indexserver")
+    # A plugin may come by a way that is not followed, as with `uv tool install --with`.
+    installed = " ".join(
+        (*(package.name for package in scene.packages()), host.callers[-1].file.text)
     )
+    has_plugins = bool(_PLUGIN.search(f"{installed} {_core(sections, 'requires')}"))
     skips_package = _core(sections, "skipsdist", "nopackage").lower() not in ("", "false")
     return [
         Environment(
@@ -118,7 +120,7 @@ def _plan(host: Host, given: Arguments, posargs: Sequence[Value]) -> list[Enviro
             Settings(host, sections, name, posargs),
             given,
             python if _is_for(name, python) else _python_of(name, host),
-            has_plugins=has_plugins,
+            has_plugins=has_plugins or bool(_core(sections, "indexserver")),
             builds_package=not skips_package,
         )
         for name in names[:MOST_ENVIRONMENTS]

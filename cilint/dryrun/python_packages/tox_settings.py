@@ -21,6 +21,7 @@ _GROUP = re.compile(r"\{([^{}]*+)\}")
 _RANGE = re.compile(r"([0-9]{1,3})-([0-9]{1,3})")
 _MARK = re.compile(r"\\[{}:;#\[\]]|\[\]|[{}]")
 _REFERENCE = re.compile(r"\[([^\[\]]++)\]([\w-]++)")
+_HEADER = "[]"  # the key under which a section keeps its own first line
 _SYSTEMS = {"linux", "darwin", "win32"}  # factors of every environment, in later releases only
 
 Section = Mapping[str, list[Value]]  # the lines of each key
@@ -47,7 +48,7 @@ def read_sections(text: Value) -> dict[str, Section]:
         if line.text[0].isspace() and lines is not None:
             lines.append(line.strip())
         elif header := _SECTION.match(line.text):
-            section, lines = {}, None
+            section, lines = {_HEADER: [line]}, None
             is_generative = header[1].startswith("testenv:")
             for name in expand_names(header[1]) if is_generative else [header[1]]:
                 if sections.setdefault(name, section) is not section:
@@ -56,6 +57,8 @@ def read_sections(text: Value) -> dict[str, Section]:
             lines = section[key_of(key[1])] = [line[key.end() :].strip()]
         else:
             raise Unreadable
+    if not sections:
+        raise Unreadable
     return sections
 
 
@@ -96,7 +99,8 @@ class Settings:
         self._posargs = posargs
         self._own = sections.get(f"testenv:{name}", {})
         self._base = sections.get("testenv", {})
-        self.keys = self._own.keys() | self._base.keys()
+        self.keys = (self._own.keys() | self._base.keys()) - {_HEADER}
+        self.header = (self._own or self._base or next(iter(sections.values())))[_HEADER][0]
         root = host.files.folder
         self.folder = f"{root}/.tox/{name}"
         self._places = {
