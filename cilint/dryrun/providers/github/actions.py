@@ -198,7 +198,7 @@ def _docker_bake(host: Host, given: Parameters) -> None:
         "call": _listed(given, "call"),
     }
     # The repository's own address stands for its checkout; any other leads to no file.
-    source = given["source"].text.removeprefix("{{defaultContext}}").removeprefix(":")
+    source = given["origin"].text.removeprefix("{{defaultContext}}").removeprefix(":")
     with host.child_process():
         host.files.enter(posixpath.join(given["workdir"].text, source))
         targets = _listed(given, "targets", "\n,")
