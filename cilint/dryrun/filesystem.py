@@ -27,6 +27,7 @@ from cilint.model.files import (
 from cilint.model.guard import ALWAYS, Cell, Choice, alternatives
 from cilint.model.scene import Missing
 from cilint.model.value import EMPTY, HOLE, Value, is_known
+from cilint.source.repository import LARGEST_FILE
 
 if TYPE_CHECKING:
     from cilint.dryrun.host import Host
@@ -130,6 +131,13 @@ class FileSystem:
             return None
         self.reached.add(file.path)
         return self._repository.derive(file, lambda: Value.written(file.excerpt()))
+
+    def read_data(self, path: str) -> Value | None:
+        """For a program's input, which may be of any size without a word in the report."""
+        name = self.in_repository(path)
+        file = self._repository.skim(name) if name else None
+        is_too_large = name and not (file and len(file.text) <= LARGEST_FILE)
+        return None if is_too_large else self.read(path)
 
     def kind(self, path: str) -> str | Missing:
         """ "file", "folder", or "other" for something whose kind is unknown."""

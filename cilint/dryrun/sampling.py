@@ -3,7 +3,8 @@
 A job whose legs have all been for the CPU is run once for each value of each axis, not for each
 combination, and not even that once it has grown long. Of a long GPU job's rows that differ only
 in their Python version or shard, one is run. A job that has grown very long, over all its callers,
-runs only the rows that bring a new pair of values, and in the end only those with a new value.
+runs only the rows that bring a new pair of values, then only those with a new value, and in the end
+only those whose new value speaks of GPUs.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ LONG_SHARD = 100
 LONG_CPU_JOB = 400
 PAIRS_FROM = 2000
 VALUES_FROM = 6000
+GPU_VALUES_FROM = 15_000
 
 _PYTHON = re.compile(r"(?i)(.*[-_.])?py(thon)?([-_]?ver(sion)?)?")
 _SHARD = re.compile(r"(?i)(.*[-_.])?(shard|split)([-_]?i[dn]\w*)?")
@@ -44,19 +46,21 @@ class _Coverage:
     """The values that a job has been run with, whoever called its workflow."""
 
     def __init__(self) -> None:
-        self._commands = 0
+        self.commands = 0
         self._values: set[tuple[str, str]] = set()
         self._pairs: set[tuple[tuple[str, str], ...]] = set()
 
     def add(self, row: Row, commands: int) -> None:
-        self._commands += commands
+        self.commands += commands
         self._values |= row
         self._pairs.update(combinations(sorted(row), 2))
 
     def has_enough_of(self, row: Row) -> bool:
-        if self._commands <= PAIRS_FROM or not row <= self._values:
+        if self.commands > GPU_VALUES_FROM:
+            return not any(speaks_of_gpus(f"{key} {text}") for key, text in row - self._values)
+        if self.commands <= PAIRS_FROM or not row <= self._values:
             return False
-        return self._commands > VALUES_FROM or self._pairs.issuperset(combinations(sorted(row), 2))
+        return self.commands > VALUES_FROM or self._pairs.issuperset(combinations(sorted(row), 2))
 
 
 class Sampler:
@@ -68,13 +72,15 @@ class Sampler:
         self._run: list[Trace] = []
         self._rows: dict[Row, Trace] = {}
 
-    def stand_in(self, row: Row) -> Trace | None:
+    def stand_in(self, row: Row, *, has_outputs: bool = False) -> Trace | None:
         """A leg that has run, and spares this row its own run."""
         if not self._run or self._sampling is Sampling.NONE:
             return None
+        is_covered = self._sampling is Sampling.COVERING and self._coverage.has_enough_of(row)
+        if has_outputs and not (is_covered and self._coverage.commands > GPU_VALUES_FROM):
+            return None  # later jobs may need them
         major = _without(_PYTHON, row)
         like = self._twin(row, LONG_SHARD) or self._twin(major, LONG_LEG) or self._on_cpu(major)
-        is_covered = self._sampling is Sampling.COVERING and self._coverage.has_enough_of(row)
         return like or (self._run[0] if is_covered else None)
 
     def ran(self, row: Row, trace: Trace) -> None:

@@ -23,6 +23,7 @@ class Prebuilt(NamedTuple):
     torch: tuple[Version, ...]
     python: tuple[Version, ...]
     cuda: tuple[int, ...]
+    added: Mapping[Version, tuple[Version, ...]]  # later, by torch: the Pythons that are known
 
 
 class LlvmPart(NamedTuple):
@@ -202,7 +203,8 @@ def _project(name: str, row: Mapping[str, Any]) -> KnownProject:
 
 def _prebuilt(row: Mapping[str, Any]) -> Prebuilt:
     torch, python = (tuple(map(_version, row[key])) for key in ("torch", "python"))
-    return Prebuilt(_version(row["version"]), torch, python, tuple(row["cuda"]))
+    added = {_version(key): tuple(map(_version, one)) for key, one in row.get("added", {}).items()}
+    return Prebuilt(_version(row["version"]), torch, python, tuple(row["cuda"]), added)
 
 
 def _version(text: str) -> Version:

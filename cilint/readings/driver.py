@@ -62,16 +62,16 @@ def _holds_stub(event: Event, folder: Value) -> bool:
     return isinstance(link, Link) and bool(re.search(driver.stubs, posixpath.dirname(link.target)))
 
 
-def driver_link(trace: Trace, repair: WheelRepair) -> Place:
-    """What shows that a library in the wheel links the driver."""
+def driver_link(trace: Trace, event: Event) -> Place:
+    """What shows that a library which the leg has built by then links the driver."""
     libraries: list[Value] = []
-    for build in trace.before(repair, Build):
+    for build in trace.before(event, Build):
         project, known = build.project, projects.by_name(build.project.known or "")
         if known and known.links_driver and build.gpu is not False and not project.guessed:
             return build
         libraries += _of_shared_targets(project.cmake) if project.cmake else ()
         libraries += project.python.libraries if project.python else ()
-    libraries += repair.python.libraries if repair.python else ()
+    libraries += event.python.libraries if isinstance(event, WheelRepair) and event.python else ()
     names = devices.cuda_driver().link_names
     return next((one for one in libraries if one.text in names), None)
 

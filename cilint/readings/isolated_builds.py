@@ -91,8 +91,14 @@ def _by_facts(isolated: BuildIsolated, known: KnownProject) -> Unmet | None:
         return None
     is_sure = known.lacks_pyproject and not project.inside
     revision = "that this revision does not list it as a build requirement"
-    is_undated = isolated.ref and not project.version and is_commit(isolated.ref.text)
-    return Unmet("torch", project.origin, "" if is_sure else revision, is_sure or not is_undated)
+    is_likely = is_sure or not is_undated(isolated)
+    return Unmet("torch", project.origin, "" if is_sure else revision, is_likely)
+
+
+def is_undated(isolated: BuildIsolated) -> bool:
+    """A commit, which may be from before all that the facts say of its project."""
+    ref = isolated.ref
+    return bool(ref and not isolated.build.project.version and is_commit(ref.text))
 
 
 def requirement_for(isolated: BuildIsolated, module: str) -> Request | None:

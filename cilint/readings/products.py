@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import re
 
-from cilint.model.events.base import Work
+from cilint.model.events.base import Gap, Work
 from cilint.model.events.builds import Build
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.events.settings import ActionUsed
 from cilint.model.trace import Trace
 
 _PACKAGING = frozenset({"wheel", "bdist_wheel", "build"})
+_NAMES_A_RELEASE = re.compile(r"(?i)release|publish|deploy|wheel|packag|dist|nightly|binar")
 _NAMES_A_CHECK = re.compile(r"(?i)lint|check|tidy|analy[sz]|codeql|compile.only|(?<![a-z])docs?\b")
+
+
+def is_thrown_away(trace: Trace, work: Work) -> bool:
+    """On a machine with no GPU, a job that shows no sign of handing its build on."""
+    if not work.machine.runner.cpu_only or _may_be_kept(trace, work):
+        return False
+    may_send = any(gap.opens for gap in trace.after(work, Gap))
+    return not (may_send or _NAMES_A_RELEASE.search(trace.leg.title))
 
 
 def is_only_a_check(trace: Trace, work: Work) -> bool:

@@ -94,7 +94,9 @@ def conflicts(install: PackageInstall) -> Iterator[Conflict]:
 
 def _is_plain_limit(request: Request) -> bool:
     is_release = bool(request.specifier) and "dev" not in request.specifier
-    return is_release and not request.conditional and not request.location
+    # Another vendor's build has pins of its own.
+    is_vendors = request.local and not torch_indexes.backend_of_flavour(request.local)
+    return is_release and not (is_vendors or request.conditional or request.location)
 
 
 def torch_needed_by(request: Request) -> Version | None:

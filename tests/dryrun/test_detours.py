@@ -2,9 +2,10 @@
 
 import pytest
 
+import cilint
 from cilint.model.events.builds import Build
 from cilint.model.events.runs import Run
-from harness import events, findings, job
+from harness import events, findings, job, repository
 
 SETS = {"ci/env.sh": "export A=1\n"}
 
@@ -108,3 +109,12 @@ def test_an_entry_point_hides_only_the_variables_that_it_changes():
         unset OTHER; echo $HSA_OVERRIDE_GFX_VERSION
     """
     assert len(findings(image, rule="flag-value")) == 1
+
+
+def test_a_large_input_is_no_limit_but_a_large_script_is():
+    def limits(command):
+        with repository(job(command), {"big": "1 2 3\n" * 200_000}) as root:
+            return [limit.span.path for limit in cilint.check([root]).summary.limits]
+
+    assert limits("./solve < big; n=$(wc -l big)") == []
+    assert limits("bash big") == ["big"]

@@ -52,6 +52,12 @@ def test_a_still_longer_job_runs_each_value():
     assert (count, rows[7:]) == (16, ["3 1", "4 1"])
 
 
+def test_the_longest_job_runs_only_new_values_that_speak_of_gpus():
+    names = ", ".join([*(f"part{number}" for number in range(20)), "rocm"])
+    count, rows = run_rows(f"{LONG}\nnvcc a.cu", f"{{a: [{names}]}}")
+    assert (count, rows[-2:]) == (21, ["part16", "rocm"])
+
+
 def callers(*flavours):
     called = job(f"{LONG}\nnvcc a.cu", keys="strategy: {matrix: {a: [1, 2, 3]}}")[WORKFLOW]
     jobs = "".join(
@@ -95,3 +101,8 @@ def test_lone_files_share_the_allowance_for_a_script():
     examples = {f"run{number}.sh": "CUDA_VISIBLE_DEVICES=0 bash z.sh" for number in range(8)}
     found = traces(examples, {"z.sh": f"{LONG}\nnvcc a.cu"})
     assert [len(trace.all(Compile)) for trace in found] == [1] * 6 + [0] * 2
+
+
+def test_a_job_with_outputs_is_sampled_only_once_it_is_among_the_longest():
+    keys = f"outputs: {{same: x}}\nstrategy: {{matrix: {{shard: {list(range(20))}}}}}"
+    assert sum(not one.like for one in traces(job(LONG, keys=keys))) == 17

@@ -21,7 +21,7 @@ from cilint.syntax.makefile import Statement, parse_makefile
 MOST_FILES = 32
 MOST_LINES = 300
 MOST_TARGETS = 2000
-EXPANSION_WORK = 3
+STATEMENT_WORK = 3  # an expansion counts as one too
 LONGEST_CHAIN = 40
 
 _SHELL_LINE = re.compile(r"(?>[^\\\n]++|\\.?)++", re.S)
@@ -60,7 +60,7 @@ def recipe_for(
         make = _Make(repository, home, variable)
         given = {name: override(name) or EMPTY for name in overrides}
         recipe = make.recipe(path, targets, given)
-        charge_reading(repository, make.variables.expansions * EXPANSION_WORK)
+        charge_reading(repository, (make.variables.expansions + make.statements) * STATEMENT_WORK)
         return recipe
 
     key = ("recipe", path, home, tuple(targets), tuple(overrides))
@@ -89,6 +89,7 @@ class _Make:
         self.exported: dict[str, bool] = {}
         self.export_all = False
         self.files: list[str] = []
+        self.statements = 0  # that were read
         self.complete = True
         self.visited: set[str] = set()
         self.lines: list[RecipeLine] = []
@@ -133,6 +134,7 @@ class _Make:
             return False
         self.files.append(posixpath.relpath(f"/{path}", f"/{self.folder}"))
         self.variables.table["MAKEFILE_LIST"] = Variable(Value.of(" ".join(self.files)))
+        self.statements += len(statements)
         stack: list[_Conditional] = []
         lines: list[Value] = []
         for statement in statements:
@@ -170,13 +172,8 @@ class _Make:
             if not name.known or (found and not found.value.known):
                 return None
             return bool(found and found.value.text) == (statement.kind == "ifdef")
-        text = Value.written(statement.left).strip()
-        if text.text.startswith("("):
-            sides = split_arguments(text[1:-1], 2)
-            sides = [sides[0].rstrip(), *(side.strip() for side in sides[1:])]
-        else:
-            sides = [side[1:-1] for side in text.findall(_QUOTED)]
-        sides = [self.variables.expand(side) for side in sides]
+        written = self.repository.derive((_sides, id(statement)), lambda: _sides(statement))
+        sides = [self.variables.expand(side) for side in written]
         if len(sides) != 2 or not (sides[0].known and sides[1].known):
             return None
         return (sides[0].text == sides[1].text) == (statement.kind == "ifeq")
@@ -316,6 +313,14 @@ class _Make:
                 same = self.exports.setdefault(name, value).text == value.text
                 if not same:
                     self.exports[name] = Value.unknown(f"$({name})")
+
+
+def _sides(test: Statement) -> list[Value]:
+    text = Value.written(test.left).strip()
+    if not text.text.startswith("("):
+        return [side[1:-1] for side in text.findall(_QUOTED)]
+    first, *others = split_arguments(text[1:-1], 2)
+    return [first.rstrip(), *(side.strip() for side in others)]
 
 
 def _with_stem(rule: _Rule, found: str) -> _Rule:

@@ -153,6 +153,8 @@ class Variables:
         return result
 
     def expand(self, value: Value) -> Value:
+        if "$" not in value.text:
+            return _bounded(value)
         text, parts, start, size = value.text, [], 0, 0
         while 0 <= (dollar := text.find("$", start)) < len(text) - 1:
             end = _reference_end(text, dollar)

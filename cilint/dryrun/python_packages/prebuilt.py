@@ -43,7 +43,10 @@ def _is_published(build: Build, python: Package | None) -> bool | None:
     wheels = installers.prebuilt_wheels(project.known, project.version)
     if not wheels or not torch.version:
         return None
-    if torch.version[:2] not in wheels.torch or (python and python.version not in wheels.python):
+    if torch.version[:2] in wheels.added:
+        if not python or python.version not in wheels.added[torch.version[:2]]:
+            return None
+    elif torch.version[:2] not in wheels.torch or (python and python.version not in wheels.python):
         return False
     toolkit = torch_indexes.toolkit_of_flavour(torch.flavour)
     return True if toolkit and toolkit[0] in wheels.cuda else None

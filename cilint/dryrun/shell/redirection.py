@@ -61,4 +61,4 @@ def _input(shell: Interpreter, redirect: Redirect) -> Value | None:
     if redirect.operator == "<<<":
         return target + "\n"
     shell.host.glance()
-    return shell.host.files.read(target.text) if redirect.operator == "<" else None
+    return shell.host.files.read_data(target.text) if redirect.operator == "<" else None

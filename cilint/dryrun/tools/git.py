@@ -20,6 +20,7 @@ _CLONE = Syntax("--branch|-b= --depth= --origin|-o= --jobs|-j= --config|-c= --fi
 _PATCH = Syntax("--directory|-d= --strip|-p= --input|-i=")
 _APPLY = Syntax("-p= --directory= --exclude= --include= --whitespace=")
 _MOVE = Syntax("-b= -B= -c=")
+_FETCHED = "FETCH_HEAD"
 
 
 @tool("git", prints=True)
@@ -32,7 +33,11 @@ def git(host: Host, call: Call) -> int | None:
         return 0
     if command.text in ("checkout", "switch", "reset") and "--" not in (arg.text for arg in args):
         for ref in _MOVE.parse(args).operands[:1]:
-            _move(host, here.text, ref)
+            fetched = host.shared(_FETCHED) if ref.text == _FETCHED else None
+            _move(host, here.text, fetched if isinstance(fetched, Value) else ref)
+    elif command.text == "fetch":
+        operands = _CLONE.parse(args).operands
+        host.share(_FETCHED, operands[1] if operands[1:] else None)
     elif command.text == "clean":
         host.files.forget(here.text, BuildTree)
     elif command.text in ("apply", "am"):

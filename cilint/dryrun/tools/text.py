@@ -51,7 +51,7 @@ def _filtered(host: Host, call: Call, piped: Value | None) -> filters.Filtered |
 
     def read(path: Value) -> Value | None:
         host.glance()
-        files.append((path, host.files.read(path.text)))
+        files.append((path, host.files.read_data(path.text)))
         return files[-1][1]
 
     def past_limit(message: str) -> None:

@@ -8,7 +8,7 @@ from cilint.model.machine import Backend
 from cilint.model.trace import Trace
 from cilint.model.version import dotted
 from cilint.readings.cmake_release import cmake_release
-from cilint.readings.products import is_only_a_check
+from cilint.readings.products import is_only_a_check, is_thrown_away
 from cilint.readings.targets import targets_of
 from cilint.readings.toolkits import compilations, compiling_toolkit
 from cilint.readings.untold_targets import Outcome, Untold, untold_targets
@@ -29,8 +29,8 @@ _STOPS = {
         hosted runner has none, and neither has `docker build`. torch's extensions then crash, as
         do PyTorch for ROCm, clang and CMake 3.24 to 3.27: an error. nvcc, hipcc and later CMake
         releases go on with one old default target, which the intended GPU runs slowly or not at
-        all: a warning. It is a note in a job that is named as a check, or runs its tests with no
-        GPU, and keeps nothing of what it builds.
+        all: a warning. It is a note where the job keeps nothing of what it builds; for `native`,
+        only if the job is also named as a check, or runs its tests with no GPU.
 
         Left alone: machines that may have a GPU, and targets that come from the image, from
         `setup.py` or from the CMake project.
@@ -102,7 +102,8 @@ def _native(trace: Trace, work: Build | Compile, use: Use) -> Report:
 
 def _missing(trace: Trace, work: Build | Compile, untold: Untold) -> Report:
     if untold.outcome is Outcome.DEFAULT_TARGET:
-        severity = Severity.NOTE if is_only_a_check(trace, work) else Severity.WARNING
+        is_harmless = is_only_a_check(trace, work) or is_thrown_away(trace, work)
+        severity = Severity.NOTE if is_harmless else Severity.WARNING
         consequence = _default(work, untold.backend)
     elif untold.outcome is Outcome.CMAKES_LIST_IGNORED:
         severity = Severity.WARNING

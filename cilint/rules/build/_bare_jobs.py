@@ -79,12 +79,14 @@ def _by_size(trace: Trace, build: Build) -> Severity | None:
 
 
 def _has_little_left(trace: Trace, build: Build) -> bool:
-    """It only tidies or tests, or an earlier command has built the whole tree."""
+    """It only tidies or tests, or an earlier command has compiled all that it needs."""
     if build.goals and _CHORES.issuperset(build.goals):
         return True
+    wanted = _sources(build).keys()
     for earlier in reversed(trace.before(build, Build)):
         if earlier.compiles and earlier.span != build.span and _is_same_tree(earlier, build):
-            if "clean" in earlier.goals or _is_whole(earlier):
+            has_all = bool(wanted) and wanted <= _sources(earlier).keys()
+            if "clean" in earlier.goals or _is_whole(earlier) or has_all:
                 return "clean" not in earlier.goals and earlier.guard <= build.guard
         elif earlier.first_configure and earlier.first_configure is build.first_configure:
             break  # it is configured anew

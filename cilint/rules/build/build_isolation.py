@@ -8,6 +8,7 @@ from cilint.model.trace import Trace
 from cilint.readings.isolated_builds import (
     Unmet,
     gets_another_torch,
+    is_undated,
     is_under_cibuildwheel,
     needing_torch,
     omits_torch,
@@ -101,9 +102,10 @@ def _finds_another(trace: Trace, isolated: BuildIsolated, listed: Request | None
         return
     is_other_backend = backend_of(own) not in (None, Backend.CUDA)
     related = [(listed and listed.value, "this is fetched anew"), (own.origin, "the job's torch")]
+    severity = Severity.ERROR if is_other_backend and listed and build.gpu else Severity.WARNING
     yield _report(
         isolated,
-        Severity.ERROR if is_other_backend and listed and build.gpu else Severity.WARNING,
+        Severity.NOTE if not listed and is_undated(isolated) else severity,
         f"{title_of(build)} is built in isolation, against PyPI's torch and not the job's",
         "the build will see a torch for CUDA, and fail or leave the GPU part out"
         if is_other_backend

@@ -6,11 +6,12 @@ from cilint.facts import devices
 from cilint.facts import vendor_repositories as repositories
 from cilint.model.events.base import Event
 from cilint.model.events.packages import SystemInstall
-from cilint.model.events.runs import Run
+from cilint.model.events.runs import Run, RunKind
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.trace import Survey, Trace
 from cilint.model.value import Value
+from cilint.readings.driver import driver_link
 from cilint.readings.mentions import leg_mentions
 from cilint.rules import Reports
 from cilint.source.text import Edit
@@ -39,6 +40,9 @@ def needless_drivers(survey: Survey, trace: Trace) -> Reports:
 def _may_need_library(survey: Survey, trace: Trace, install: SystemInstall) -> bool:
     container = install.machine.container
     library = devices.cuda_driver().library.removesuffix(".1")
+    tests = (run for run in trace.after(install, Run) if run.kind is RunKind.TEST)
+    if any(driver_link(trace, test) for test in tests):
+        return True
     return bool(container and container.kind == "build") or leg_mentions(survey, trace, [library])
 
 

@@ -63,7 +63,9 @@ def test_rocm_without_a_gpu():
 @pytest.mark.parametrize(
     ("steps", "expected"),
     [
-        (["nvcc a.cu"], ["warning"]),
+        (["nvcc a.cu"], ["note"]),
+        (["nvcc -arch=native a.cu"], ["warning"]),
+        (["nvcc a.cu", "bash /opt/hand-on.sh"], ["warning"]),
         (["nvcc a.cu", "ctest"], ["note"]),
         (["nvcc a.cu", "ctest", "- uses: actions/upload-artifact@v4"], ["warning"]),
         (["echo 'export NVCC_APPEND_FLAGS=-arch=sm_80' >> ~/.bashrc", "bash -ic 'nvcc a.cu'"], []),

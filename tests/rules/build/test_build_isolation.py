@@ -243,3 +243,17 @@ def test_the_help_names_the_other_build_requirements():
     steps = gpu_job("pip install torch==2.6.0", "pip install --no-deps .")
     [found] = findings(steps, EXTENSION, requiring("torch", "ninja"), rule=RULE)
     assert "(setuptools, ninja)" in found.suggestion
+
+
+@pytest.mark.parametrize(
+    ("ref", "expected"), [("a1b2c3d" * 5 + "01234", "note"), ("main", "warning")]
+)
+def test_a_fetched_commit_of_unknown_age(ref, expected):
+    dockerfile = f"""
+        === Dockerfile
+        FROM rocm/pytorch:rocm6.4.1_ubuntu22.04_py3.10_pytorch_release_2.6.0
+        RUN pip install -U pip
+        RUN git clone https://github.com/NVIDIA/TransformerEngine && cd TransformerEngine && \\
+            git fetch origin {ref} && git checkout FETCH_HEAD && pip install -v .
+    """
+    assert [one.severity for one in findings(dockerfile, rule="build-isolation")] == [expected]

@@ -212,3 +212,14 @@ def test_an_unread_cap_that_may_be_for_something_else():
     script = "CMAKE_ARGS=-DGGML_CUDA=on pip install llama-cpp-python"
     assert severities(job(script, keys=f"{DEVEL}\nenv: {{MAX_JOBS: 2}}")) == ["note"]
     assert severities(job(f"MAX_JOBS=$(nproc) {script}", keys=DEVEL)) == ["note"]
+
+
+def test_sources_that_an_earlier_goal_has_compiled():
+    objects = " ".join(f"k{number}.o" for number in range(30))
+    makefile = f"ptx: {objects}\nsass: {objects}\n%.o: %.cu\n\tnvcc -arch=sm_80 -c $<\n"
+    files = {"Makefile": makefile, **{name[:-1] + "cu": "" for name in objects.split()}}
+    workflow = job(
+        "make -j ptx", "make -j sass", keys="container: nvidia/cuda:12.8.1-devel-ubuntu24.04"
+    )
+    [finding] = findings(workflow, files, rule="unbounded-build-jobs")
+    assert finding.span.file.line(finding.span.line).endswith("ptx")

@@ -138,3 +138,10 @@ def test_pip_of_an_old_image_may_not_check_pins(first, expected):
 def test_torch_is_only_known_to_pin_triton_on_linux(system, expected):
     steps = gpu_job("pip install torch==2.6.0 triton==3.4.0", on=f"[self-hosted, {system}h100]")
     assert severities(RULE, steps) == expected
+
+
+@pytest.mark.parametrize(("local", "expected"), [("cu124", ["error"]), ("acme3.0", [])])
+def test_another_vendors_builds_have_pins_of_their_own(local, expected):
+    pins = f"torch==2.6.0+{local} torchvision==0.15.1+{local}"
+    command = f"pip install {pins} -i https://download.pytorch.org/whl/cu124"
+    assert severities("package-mismatch", gpu_job(command)) == expected

@@ -106,3 +106,16 @@ def test_a_constraint_on_the_torch_of_an_unknown_image(option, count):
     files = image("ours/base", f"pip install {option} pins.txt torch")
     pins = {"pins.txt": "torch==2.7.1+rocm6.3\n"}
     assert len(findings(files, pins, rule=RULE)) == count
+
+
+@pytest.mark.parametrize(
+    ("release", "torch", "expected"),
+    [("2.8.3", "2.9.0", []), ("2.7.4.post1", "2.7.0", []), ("2.7.3", "2.7.0", ["warning"])],
+)
+def test_wheels_that_were_added_after_the_release(release, torch, expected):
+    steps = (
+        f"pip install torch=={torch}",
+        f"pip install --no-build-isolation flash-attn=={release}",
+    )
+    assert severities(RULE, gpu_job(*steps)) == expected
+    assert severities("quiet-source-build", gpu_job(*steps)) == expected

@@ -126,3 +126,15 @@ def test_driver_in_an_image_that_runs_elsewhere():
     steps = job("- uses: actions/checkout@v4", "docker build .")
     [finding] = findings(steps, dockerfile, rule="vendor-repository")
     assert finding.severity is Severity.NOTE
+
+
+@pytest.mark.parametrize(("library", "expected"), [("cuda", "note"), ("cublas", "warning")])
+def test_tests_of_a_project_that_links_the_driver_need_its_library(library, expected):
+    setup = f"""
+        === setup.py
+        from setuptools import Extension, setup
+        setup(ext_modules=[Extension("a", ["a.cu"], libraries=["{library}"])])
+    """
+    workflow = job("sudo apt-get install -y cuda-12-6", "pip install -v .", "pytest")
+    found = findings(workflow, setup, rule="vendor-repository")
+    assert [one.severity for one in found if one.subject == "driver"] == [expected]

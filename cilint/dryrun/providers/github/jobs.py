@@ -200,7 +200,7 @@ class Scheduler:
                 inner = partial(_Call, callee, path=call.path, names=names, row=row, caller=call)
                 ways = self._each_way(scope, guard, partial(self._passed_inputs, node, callee))
                 return [(way, self._run_callee(inner(given, guard=way))) for way, given in ways]
-        results = []
+        results: list[tuple[Guard, Outputs]] = []
         sampler = self.repository.derive(Samplers, Samplers).of(leg)
         inputs = {key: text_of(data) for key, data in call.inputs.items()}
         for way, job in self._each_way(
@@ -210,8 +210,10 @@ class Scheduler:
             way = frozenset(condition._replace(expected=True) for condition in way)
             options = chain.from_iterable(job.options.options.values())
             values = row_of(job.leg, (*job.labels, *filter(None, [job.image]), *options), inputs)
-            if "outputs" not in node and not uses and (like := sampler.stand_in(values)):
+            if not uses and (like := sampler.stand_in(values, has_outputs="outputs" in node)):
                 self.outcome.traces.append(Trace(job.leg, like.machine, [], like=like))
+                declared = (key.text.lower() for key, _ in node.mapping("outputs").pairs)
+                results.append((way, dict.fromkeys(declared, UNTOLD)))
                 continue
             job = job._replace(caller=call.caller and call.caller.workflow)
             trace, outputs = run_leg(
