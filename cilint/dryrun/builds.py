@@ -12,6 +12,7 @@ from cilint.dryrun.host import Host
 from cilint.dryrun.projects.cmake import read_cmake_project
 from cilint.dryrun.projects.edits import is_edited
 from cilint.dryrun.projects.python import read_python_project
+from cilint.facts import cmake as cmake_facts
 from cilint.facts import projects
 from cilint.facts.local import flag_table
 from cilint.facts.projects import KnownProject
@@ -205,6 +206,8 @@ def emit_build(host: Host, build: Build) -> None:
     """Fill in what the project's files and the surroundings tell, and record the build."""
     if build.project.root and is_edited(host, build.project.root):
         build.project = build.project._replace(edited=True)
+    if any(map(build.flag, cmake_facts.names().scripts)):
+        build.defines_known = False
     build.location = _location(host, build)
     build.own_defines = tuple(_own_defines(build).values())
     _read_cmake(host, build)

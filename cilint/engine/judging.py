@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cilint.model.events.base import Event
 from cilint.model.finding import Finding, Place, Related, Report, span_of
-from cilint.model.guard import ALWAYS, compatible, is_certain
+from cilint.model.guard import ALWAYS, Guard, compatible, is_certain
 from cilint.model.setting import Setting
 from cilint.model.trace import Trace
 from cilint.model.value import Value, shown
@@ -42,7 +42,13 @@ def stands(report: Report) -> bool:
             guard |= item.guard
     values = (item.value if isinstance(item, Setting) else item for item in evidence)
     assumed = any(isinstance(value, Value) and value.assumed for value in values)
-    return report.on_any_leg or (is_certain(guard) and not assumed)
+    return report.on_any_leg or (is_certain(guard) and not (assumed or _needs_a_third(guard)))
+
+
+def _needs_a_third(guard: Guard) -> bool:
+    """Neither a push nor a pull request, say: there may be no other trigger."""
+    denied = [one.subject for one in guard if one.value and not one.holds]
+    return len(set(denied) - {one.subject for one in guard if one.holds}) < len(denied)
 
 
 def nearest_causes(claims: Sequence[Claim]) -> list[Claim]:

@@ -32,6 +32,7 @@ class Names(NamedTuple):
     toolset: str
     hip_compiler: str  # a part of each setting that names or describes HIP's compiler
     hip_variable: str  # the variable that names it
+    scripts: list[str]  # the settings that name files to run, which may set anything
 
 
 @cache

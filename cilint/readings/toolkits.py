@@ -25,7 +25,10 @@ _USUAL_PLACE = re.compile(r"nvcc|/usr/local/cuda(/(bin/nvcc)?)?")
 def compilations(trace: Trace) -> Iterator[Build | Compile]:
     """Each build and each call of a compiler; a CMake build once, where it is configured."""
     for event in trace.events:
-        if isinstance(event, Compile) or (isinstance(event, Build) and event.configures):
+        if isinstance(event, Compile):
+            if not (event.probed and event.is_a_trial):  # which only asks what the compiler takes
+                yield event
+        elif isinstance(event, Build) and event.configures:
             yield event
 
 

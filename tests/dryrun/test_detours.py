@@ -118,3 +118,50 @@ def test_a_large_input_is_no_limit_but_a_large_script_is():
 
     assert limits("./solve < big; n=$(wc -l big)") == []
     assert limits("bash big") == ["big"]
+
+
+def alternative(version, priority):
+    return (
+        f"update-alternatives --install /usr/bin/gcc gcc /usr/bin/gcc-{version} {priority} "
+        f"--slave /usr/bin/g++ g++ /usr/bin/g++-{version}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("commands", "majors"),
+    [
+        ([alternative(11, 10), alternative(12, 20)], [12, 12]),
+        ([alternative(11, 20), alternative(12, 10)], [11, 11]),
+        ([alternative(11, 20), alternative(12, "$(rank)")], [None, None]),
+        ([alternative(11, 20), "update-alternatives --config gcc"], [None, None]),
+        (["update-alternatives --set gcc /usr/bin/gcc-12", alternative(11, 99)], [12, 11]),
+    ],
+)
+def test_the_alternative_in_force(commands, majors):
+    steps = ("apt-get install -y g++-11 g++-12", *commands, "pytest")
+    scene = last_test(job(*steps, keys="container: ubuntu:22.04")).scene
+    found = [getattr(scene.program(name), "installed", None) for name in ("gcc", "g++")]
+    assert [version and version[0] for version in found] == majors
+
+
+def in_cuda_12_4(*steps):
+    return job(*steps, keys="container: nvidia/cuda:12.4.1-devel-ubuntu22.04")
+
+
+@pytest.mark.parametrize(
+    ("script", "count"),
+    [
+        ("if nvcc -arch=sm_120 -c a.cu; then echo new; fi", 0),
+        ("if ! nvcc -arch=sm_120 -c a.cu; then exit 1; fi", 1),
+        ("make", 1),
+        ("make -n", 0),
+        ("echo 'SM = 80' > local.mk; make", 0),
+        ("echo 'SM = 80' > other.mk; make", 1),
+        ("echo 'SM = 80' > local.mk; make SM=120", 1),
+        ('[ "$GITHUB_EVENT_NAME" = push ] || make', 1),
+        ('[ "$GITHUB_EVENT_NAME" = push ] || [ "$GITHUB_EVENT_NAME" = release ] || make', 0),
+    ],
+)
+def test_whether_a_refused_target_is_really_built(script, count):
+    makefile = {"Makefile": "SM = 120\n-include local.mk\nall:\n\tnvcc -arch=sm_$(SM) -c a.cu\n"}
+    assert len(findings(in_cuda_12_4(script), makefile, rule="arch-unsupported")) == count

@@ -50,6 +50,7 @@ class Reader:
         self.options = Options(self.interpreter, self.architectures, self.targets)
         self.backends = Backends(self.architectures, self.options.policies)
         self.name: str | None = None
+        self._has_project = False  # the first one reads the toolchain file
         self.minimum_version: Value | None = None
         self.failures: list[Item] = []
         self.files: dict[SourceFile, None] = {}
@@ -57,8 +58,6 @@ class Reader:
     def read(self, folder: str) -> CMakeProject:
         self.interpreter.set_path("CMAKE_SOURCE_DIR", folder)
         self.interpreter.set_path("CMAKE_CURRENT_SOURCE_DIR", folder)
-        if toolchain := self.variables.get("CMAKE_TOOLCHAIN_FILE"):
-            self.interpreter.run_file(cmake_data.repository_path(self.variables, joined(toolchain)))
         self.interpreter.run_folder(folder)
         return self._result(folder)
 
@@ -152,6 +151,9 @@ class Reader:
     def _project(self, values: list[Value], span: Span) -> None:
         variables, name = self.variables, values[0]
         top = len(variables.scopes) == 1
+        is_first, self._has_project = not self._has_project, True
+        if is_first and (toolchain := variables.get("CMAKE_TOOLCHAIN_FILE")):
+            self.interpreter.run_file(cmake_data.repository_path(variables, joined(toolchain)))
         if top and name.known:
             self.name = self.name or name.text
         folder = variables.get("CMAKE_CURRENT_SOURCE_DIR")

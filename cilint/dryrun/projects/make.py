@@ -49,21 +49,23 @@ def recipe_for(
     overrides: Mapping[str, Value],
     environment: Environment,
     folder: str | None = None,
+    made: frozenset[str] = frozenset(),
 ) -> Recipe | None:
     """None if the file cannot be read. Make runs in `folder`, by default the file's own.
 
     Lines under an undecided conditional are left out, and the recipe is then not complete.
+    `made` are the names of files that are not as the repository has them.
     """
     home = posixpath.dirname(path) if folder is None else folder
 
     def compute(override: Environment, variable: Environment) -> Recipe | None:
-        make = _Make(repository, home, variable)
+        make = _Make(repository, home, variable, made)
         given = {name: override(name) or EMPTY for name in overrides}
         recipe = make.recipe(path, targets, given)
         charge_reading(repository, (make.variables.expansions + make.statements) * STATEMENT_WORK)
         return recipe
 
-    key = ("recipe", path, home, tuple(targets), tuple(overrides))
+    key = ("recipe", path, home, tuple(targets), tuple(overrides), made)
     return remembered(repository, key, (overrides.get, environment), compute)
 
 
@@ -79,8 +81,11 @@ def _parsed(repository: Repository, path: str) -> list[Statement] | None:
 
 
 class _Make:
-    def __init__(self, repository: Repository, folder: str, environment: Environment) -> None:
+    def __init__(
+        self, repository: Repository, folder: str, environment: Environment, made: frozenset[str]
+    ) -> None:
         self.repository = repository
+        self.made = made
         self.folder = folder
         self.variables = Variables(environment, self._wildcard)
         self.rules: dict[str, list[_Rule]] = {}
@@ -186,7 +191,9 @@ class _Make:
         if statement.kind.endswith("include"):
             for word in text.words():
                 paths = [inside(self.folder, each) for each in self._wildcard(word.text)]
-                if not (certain and paths and all(path and self._read(path) for path in paths)):
+                if posixpath.basename(word.text) in self.made:
+                    self.variables.forget_all()
+                elif not (certain and paths and all(path and self._read(path) for path in paths)):
                     self.variables.open |= statement.kind == "include" or bool(paths)
         elif statement.kind.endswith("export"):
             self.export_all |= statement.kind == "export" and not statement.left.text

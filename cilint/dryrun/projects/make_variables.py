@@ -137,6 +137,13 @@ class Variables:
             joined = old.value + SPACE + added if old.value.text else added
             self.table[name] = Variable(_bounded(joined), old.recursive, forced)
 
+    def forget_all(self) -> None:
+        """Text that is not followed may have set any variable anew, but for Make's own."""
+        self.open = True
+        for name, variable in self.table.items():
+            if not (variable.forced or name == "SHELL" or _SET_BY_MAKE.fullmatch(name)):
+                self.table[name] = Variable(Value.unknown(f"$({name})"))
+
     def value_of(self, name: str) -> Value:
         variable = self.find(name)
         if variable is None or not variable.recursive:

@@ -74,7 +74,6 @@ def _configure(host: Host, call: Call, given: Arguments) -> None:
     before = None if "fresh" in given else configured(host, binary)
     defines, known = builds.definitions(call.args)
     known = known and "C" not in given and "toolchain" not in given
-    known = known and "CMAKE_TOOLCHAIN_FILE" not in defines
     known = known and (not name or bool(preset and preset.complete))
     with host.child_process():
         if preset:

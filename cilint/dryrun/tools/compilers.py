@@ -74,6 +74,7 @@ def compiler(host: Host, call: Call) -> int | None:
         inputs=given.operands,
         links=not _STOPS_EARLY.intersection(given.options),
         known=given.known and not has_options_file,
+        probed=call.probed,
     )
     host.emit(compiled)
     nvshmem_calls.note(host, compiled)

@@ -9,8 +9,6 @@ from cilint.dryrun.filesystem import GLOB
 from cilint.dryrun.host import Call, Host
 from cilint.dryrun.python_packages import environments
 from cilint.dryrun.tools import tool
-from cilint.facts import devices
-from cilint.facts.toolkit_parts import usual_home
 from cilint.model.files import FOLDER, OPAQUE, SYSTEM_PATH, BuildTree, Content, Tree
 from cilint.model.scene import Opens
 from cilint.model.value import Value
@@ -50,19 +48,6 @@ def rm(host: Host, call: Call) -> int:
     return 0
 
 
-@tool("mount")
-def mount(host: Host, call: Call) -> None:
-    point = call.args[-1].text if call.args else ""
-    if point.startswith("/") and not host.files.is_in_tree(point):
-        host.files.put(point, OPAQUE)
-
-
-@tool("nvidia-ctk")
-def nvidia_ctk(host: Host, call: Call) -> None:
-    if any(arg.text.endswith("set-as-default") for arg in call.args):
-        host.files.put(devices.docker_daemon().settings, OPAQUE)
-
-
 def _destinations(host: Host, call: Call) -> list[tuple[str, str]]:
     given = _COPY.parse(call.args)
     paths = [operand.text for operand in given.operands]
@@ -93,27 +78,15 @@ def copy(host: Host, call: Call) -> int:
 @tool("ln", prints=True)
 def ln(host: Host, call: Call) -> int:
     for source, target in _destinations(host, call):
-        _link(host, target, source)
+        link(host, target, source)
     return 0
 
 
-def _link(host: Host, path: str, target: str) -> None:
+def link(host: Host, path: str, target: str) -> None:
     if GLOB.search(path) or not path.isascii():
         _touches_toolchain(host, posixpath.dirname(path))
     if not GLOB.search(path):
         host.files.link(path, target)
-
-
-@tool("update-alternatives|alternatives", prints=True)
-def alternatives(host: Host, call: Call) -> int:
-    texts = [arg.text for arg in call.args]
-    for index, text in enumerate(texts):
-        if text in ("--install", "--slave", "--follower") and index + 3 < len(texts):
-            _link(host, texts[index + 1], texts[index + 3])
-        elif text == "--set" and index + 2 < len(texts):
-            name = texts[index + 1]
-            _link(host, usual_home(name) or f"/usr/bin/{name}", texts[index + 2])
-    return 0
 
 
 @tool("tar|unzip")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from functools import partial
 
@@ -19,6 +20,7 @@ from cilint.dryrun.tools import tool
 from cilint.dryrun.tools.cmake import compile_in, configured, inherited_jobs, take_jobs
 from cilint.facts.local import flag_table
 from cilint.model.events.builds import Build
+from cilint.model.files import FOLDER, REMOVED
 from cilint.model.gate import Environment
 from cilint.model.project import Recipe
 from cilint.model.scene import Opens, Scene
@@ -29,7 +31,8 @@ _OF_A_MACHINE = re.compile(
     r"CC|CXX|FC|LD|CI|OS|USER|\w*(?:PATH|HOME|ROOT|DIR|PREFIX|FLAGS|VERSION)"
 )
 _SYNTAX = Syntax(
-    "--directory|-C= --file|--makefile|-f= --include-dir|-I= --load-average|--max-load|-l="
+    "--directory|-C= --file|--makefile|-f= --include-dir|-I= --load-average|--max-load|-l= "
+    "--dry-run|-n|--just-print|--recon --question|-q"
 )
 
 
@@ -40,8 +43,9 @@ def make(host: Host, call: Call) -> Status | None:
     given = _SYNTAX.parse(args)
     folder = (given.last("directory") or Value.of(".")).text
     load_limit = given.last("load-average")
-    if "version" in given or configured(host, folder):
-        if "version" not in given:
+    only_tells = any(name in given for name in ("version", "dry-run", "question"))
+    if only_tells or configured(host, folder):
+        if not only_tells:
             compile_in(host, call, "make", folder, jobs, given.operands, load_limit)
         print_unknown(host, call)
         return 0
@@ -91,9 +95,16 @@ def _recipe(
     host.files.reached.add(path)
     values = {name: setting.value for name, setting in overrides.items()}
     environment = _environment(host.scene())
-    return recipe_for(
-        host.repository, path, targets, values, environment, host.files.in_repository(".")
-    )
+    folder, made = host.files.in_repository("."), _made_by_the_job(host, path)
+    return recipe_for(host.repository, path, targets, values, environment, folder, made)
+
+
+def _made_by_the_job(host: Host, makefile: str) -> frozenset[str]:
+    """The names of the files here that the job has written, of those that the Makefile spells."""
+    file, below = host.repository.read(makefile), f"{host.files.folder}/"
+    paths = (path for path, entry in host.state.files.items() if entry not in (FOLDER, REMOVED))
+    names = (posixpath.basename(path) for path in paths if path.startswith(below))
+    return frozenset(name for name in names if file and name in file.text)
 
 
 def _environment(scene: Scene) -> Environment:

@@ -101,6 +101,7 @@ class Compile(Work):
     inputs: tuple[Value, ...]
     links: bool
     known: bool  # False if an unknown word, or a file of options, may hold more
+    probed: bool = False  # it is the condition of an `if`, or the like
 
 
 @event
