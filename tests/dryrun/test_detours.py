@@ -134,7 +134,7 @@ def alternative(version, priority):
         ([alternative(11, 20), alternative(12, 10)], [11, 11]),
         ([alternative(11, 20), alternative(12, "$(rank)")], [None, None]),
         ([alternative(11, 20), "update-alternatives --config gcc"], [None, None]),
-        (["update-alternatives --set gcc /usr/bin/gcc-12", alternative(11, 99)], [12, 11]),
+        (["update-alternatives --set gcc /usr/bin/gcc-12", alternative(11, 99)], [12, None]),
     ],
 )
 def test_the_alternative_in_force(commands, majors):
