@@ -22,7 +22,7 @@ from cilint.model.events.runs import Run
 from cilint.model.files import Checkout, Tree
 from cilint.model.gate import Environment
 from cilint.model.machine import Backend, System
-from cilint.model.scene import Scene
+from cilint.model.scene import Opens, Scene
 from cilint.model.setting import Scope, Setting
 from cilint.model.value import Value
 from cilint.model.version import Version, is_commit, version_in
@@ -38,7 +38,7 @@ _ARCHIVE = re.compile(
     r"https://github\.com/[^/]+/(?P<name>[^/]+)/archive/(?:refs/\w+/)?(?P<ref>[^/]+)\.(?:tar\.gz|zip)"
 )
 _SMALL_PROJECT = 4000  # characters in its top CMakeLists.txt
-_CMAKE_ARGS = ("CMAKE_ARGS", "SKBUILD_CMAKE_ARGS")
+_CMAKE_ARGS = "CMAKE_ARGS"
 
 
 def definition(word: Value) -> Setting | None:
@@ -184,22 +184,34 @@ def python_defines(
 ) -> tuple[dict[str, Setting], bool]:
     """What a Python build backend passes on to CMake, from variables and its own arguments."""
     known = projects.by_name(project.known or "")
-    names = (known.cmake_args_variable,) if known and known.cmake_args_variable else _CMAKE_ARGS
+    variable = (known and known.cmake_args_variable) or _CMAKE_ARGS
     uses_cmake = known.cmake_names if known else not project.python or project.python.uses_cmake
     if not uses_cmake and not (project.python and project.python.uses_cmake):
         return {}, True
+    defined: list[Value] = []
     words: list[Value] = []
-    for name in names:
-        if value := host.environment.value(name):
-            words += value.split(";") if name.startswith("SKBUILD") else shell_words(value)
     for argument in arguments:
         if define := argument.search(r"^(?:skbuild\.)?cmake\.define\.(.*)", 1):
-            words += (Value.of("-D"), define)
+            defined.append(define)
         elif listed := argument.search(r"^(?:skbuild\.)?cmake\.args=(.*)", 1):
             words += listed.split(";")
         else:
             words.append(argument)
-    return definitions(words)
+    if variable == _CMAKE_ARGS:
+        # For scikit-build-core, one adds to `cmake.define` and the other replaces `cmake.args`.
+        defined += _skbuild_list(host, "SKBUILD_CMAKE_DEFINE", known)
+        given = _skbuild_list(host, "SKBUILD_CMAKE_ARGS", known)
+        words = given if given and not all(map(is_opaque, given)) else [*words, *given]
+    if value := host.environment.value(variable):
+        words += shell_words(value)
+    return definitions([*(word for one in defined for word in (Value.of("-D"), one)), *words])
+
+
+def _skbuild_list(host: Host, name: str, known: KnownProject | None) -> list[Value]:
+    """No machine is taken to preset it for a project that documents another variable."""
+    is_closed = known and known.cmake_args_variable and not host.scene().gap(Opens.VARIABLES)
+    value = host.environment.get(name) if is_closed else host.environment.value(name)
+    return [item.strip() for item in value.split(";")] if value and value.text else []
 
 
 def emit_build(host: Host, build: Build) -> None:

@@ -119,7 +119,7 @@ def test_what_is_unknown_may_hold_arguments(more, rules, given):
 def test_a_context_replaces_a_base_for_one_build():
     text = 'target "default" { contexts = { "ubuntu:22.04" = "docker-image://debian:12" } }'
     started = found(ContainerStarted, f"{BAKE}; docker build .", text)
-    assert [one.container.reference.known for one in started] == [False, True]
+    assert [one.container.reference.text for one in started] == ["debian:12", "ubuntu:22.04"]
 
 
 def test_the_action():
@@ -146,7 +146,7 @@ def test_an_inline_dockerfile():
         ("target {", "cannot be parsed"),
         ('target "default" { inherits = ["default"] }', "not there to read"),
         ('target "default" { matrix = { a = f() } }', "not there to read"),
-        ('target "default" { contexts = { one = "." } }', "replace a stage"),
+        ('target "default" { contexts = { "${f()}" = "." } }', "replace a stage"),
         (f'target "default" {{\n name = a\n matrix = {{ a = {[*range(40)]} }}\n}}', "32 targets"),
         (f'target "default" {{ matrix = {{ a = {[*range(300)]} }} }}', "256 rows"),
     ],

@@ -23,6 +23,7 @@ from cilint.syntax.dockerfile import Instruction, parse_dockerfile
 
 _PLATFORM_ARGUMENT = re.compile(r"(TARGET|BUILD)(PLATFORM|OS|ARCH|VARIANT)")
 _CHANGED = re.compile(r"\bunset ([\w ]+)|\b(\w++)=")
+_HUB_PREFIX = re.compile(r"^(docker\.io/)?(library/)?")
 
 
 class Request(NamedTuple):
@@ -55,6 +56,20 @@ def _changed_by(host: Host, entrypoint: Sequence[Value]) -> list[str]:
     text = "\n".join([*(word.text for word in entrypoint), *(file.text for file in scripts)])
     names = {name for found in _CHANGED.findall(text) for name in "".join(found).split()}
     return [one.name for one in host.scene().exported() if one.name in names]
+
+
+def _context_key(name: str) -> str:
+    return _HUB_PREFIX.sub("", name.lower()).removesuffix(":latest")
+
+
+def _named_contexts(words: Sequence[Value]) -> dict[str, Value]:
+    """The image that stands in for each name; unknown for a folder, an archive or a target."""
+    images = {}
+    for word in words:
+        name, source = word.partition("=")
+        image = source and source.search(r"^docker-image://(.+)", 1)
+        images[_context_key(name.text)] = image or Value.unknown(f"(the context {name})", name.span)
+    return images
 
 
 class ImageBuild:
@@ -140,12 +155,19 @@ class ImageBuild:
                     value = default and expand(default, self._global)
                     if argument := self.argument(name, value):
                         self.globals[name.text] = argument
+        options = self.request.options or {}
+        contexts = _named_contexts(options.get("build-context", ()))
         for start, end in zip(starts, [*starts[1:], None], strict=False):
             words = split_words(split_flags(self.text(instructions[start]))[1]) or [EMPTY]
             alias = words[2].text.lower() if len(words) > 2 else ""
-            self.stages.append(
-                _Stage(expand(words[0], self._global), alias, instructions[start:end])
-            )
+            base = expand(words[0], self._global)
+            if options.get("from") and not self.stages:  # podman's
+                base = options["from"][-1]
+            if alias and alias in contexts:  # it replaces the whole stage
+                base, end = contexts[alias], start + 1
+            elif all(stage.name != base.text.lower() for stage in self.stages):
+                base = contexts.get(_context_key(base.text), base)
+            self.stages.append(_Stage(base, alias, instructions[start:end]))
 
     def _global(self, reference: Reference) -> Value | None:
         name = reference.name

@@ -66,10 +66,10 @@ class Service(NamedTuple):
             entries = build.items() if isinstance(build, Table) else [("context", build)]
             said.update((key, item) for key, item in entries if isinstance(item, Value))
         context = self.path(said.get("context", Value.of(".")))
-        arguments = [
-            one for build in builds for table in tables(build) for one in _pairs(table.get("args"))
-        ]
-        options: Options = {"tag": (tag,), "build-arg": tuple(arguments)}
+        options: Options = {"tag": (tag,)}
+        for key, name in (("args", "build-arg"), ("additional_contexts", "build-context")):
+            given = (table.get(key) for build in builds for table in tables(build))
+            options[name] = tuple(one for data in given for one in _pairs(data))
         if file := said.get("dockerfile"):
             options["file"] = (file if file.text.startswith("/") else context + "/" + file,)
         elif "dockerfile_inline" in said:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cilint.dryrun import software
 from cilint.dryrun.arguments import Arguments, Syntax, is_opaque
+from cilint.dryrun.docker.mounted_tools import doubt_covered
 from cilint.dryrun.environment import tombstone
 from cilint.dryrun.failure import Cover
 from cilint.dryrun.filesystem import WORKSPACE
@@ -165,7 +166,16 @@ def start(
     host.emit(
         ContainerStarted(site=site, container=container, verb=verb, service=service, pull=need)
     )
-    return configure(host, started._replace(mounts=tuple(_mounts(host, given))), given)
+    volumes = _volumes(given)
+    mounts = tuple(
+        (_mounted_folder(host, outside), inside)
+        for outside, inside in volumes
+        if _is_path(outside) and not re.match(r"/dev\b|/$", outside)
+    )
+    own = {inside for outside, inside in mounts if host.files.in_repository(outside) is not None}
+    if foreign := [inside for _, inside in volumes if inside not in own]:
+        started = visit(host, started, lambda: doubt_covered(host, foreign))
+    return configure(host, started._replace(mounts=mounts), given)
 
 
 def _left_outside(host: Host) -> dict[str, Lost]:
@@ -219,16 +229,15 @@ def _passed(host: Host, word: Value) -> list[Setting | Lost]:
     return [lost._replace(span=lost.span or name.span)] if lost else []
 
 
-def _mounts(host: Host, given: Arguments) -> list[Mount]:
+def _volumes(given: Arguments) -> list[Mount]:
+    """Each folder or named volume, and where it is mounted."""
     pairs = [volume.text.split(":")[:2] for volume in given.all("volume")]
     for mount in given.all("mount"):
         fields: Mapping[str, str] = dict(re.findall(r"(\w+)=([^,]*)", mount.text))
         target = fields.get("target") or fields.get("dst") or fields.get("destination") or ""
         pairs.append([fields.get("source") or fields.get("src") or "", target])
     return [
-        (_mounted_folder(host, pair[0]), pair[1])
-        for pair in pairs
-        if len(pair) == 2 and all(map(_is_path, pair)) and not re.match(r"/dev\b|/$", pair[0])
+        (pair[0], pair[1]) for pair in pairs if len(pair) == 2 and pair[0] and _is_path(pair[1])
     ]
 
 

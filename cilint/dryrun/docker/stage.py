@@ -191,7 +191,7 @@ class StageRun:
     def _run(self, text: Value, instruction: Instruction) -> None:
         host = self.host
         options, command = split_flags(text)
-        unmounted = host.state.files
+        before, unmounted = host.state.variables, host.state.files
         for name, value in options:
             if name == "mount":
                 self._mount(expand(value, self.look_up))
@@ -200,7 +200,7 @@ class StageRun:
             if options
             else set()
         )
-        before, mark = host.state.variables, len(host.events)
+        mark = len(host.events)
         if words := exec_form(command):
             host.shell.run(words)
         else:
@@ -241,7 +241,13 @@ class StageRun:
             name.text: value for name, value in (f.partition("=") for f in description.split(","))
         }
         target = fields.get("target") or fields.get("dst") or fields.get("destination")
-        if target and (fields.get("type") or Value.of("bind")).text == "bind":
+        kind = (fields.get("type") or Value.of("bind")).text
+        if kind == "secret":
+            if target:
+                self.host.files.put(target.text, OPAQUE)
+            if name := fields.get("env"):
+                self.host.environment.preset(name.text, Value.unknown(f"${name}", name.span))
+        elif target and kind == "bind":
             path = fields.get("source") or fields.get("src") or Value.of(".")
             for _, subtree, _ in self._fetch(self._source(fields.get("from")), path.text):
                 self.host.files.place(target.text, subtree)

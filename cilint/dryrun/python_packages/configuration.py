@@ -10,10 +10,10 @@ from typing import Any
 from cilint.dryrun.arguments import Arguments
 from cilint.dryrun.host import Host
 from cilint.dryrun.projects.toml_file import read_toml, strings_in, table_at
-from cilint.dryrun.python_packages.requirements import request_of
+from cilint.dryrun.python_packages.requirements import normalised, request_of
 from cilint.facts import torch_indexes
 from cilint.model.events.packages import Indexes
-from cilint.model.files import Content
+from cilint.model.files import OPAQUE, Content
 from cilint.model.scene import Opens
 from cilint.model.value import Value
 
@@ -48,9 +48,14 @@ class Configuration:
         """The configuration files that the job wrote, copied or named."""
         host = self.host
         home, named = host.environment.get("HOME"), host.environment.get(variable)
+        # A secret or a mounted file may lie in the home of any user.
+        name = posixpath.basename(paths[0])
+        if any(cell is OPAQUE and at.endswith(f"/{name}") for at, cell in host.state.files.items()):
+            self.known = False
         for path in paths:
             path = path.replace("~", home.text if home else "/root")
-            if path in host.state.files:
+            is_hidden = host.state.files.get(posixpath.dirname(path)) is OPAQUE
+            if path in host.state.files or is_hidden or host.files.in_repository(path):
                 text = host.files.read(path)
                 self.known = self.known and text is not None and text.known
                 yield from [text] if text else ()
@@ -120,6 +125,22 @@ class Configuration:
             offline=self.is_on("no-index"),
         )
 
+    def config_settings(self, package: str | None) -> list[Value]:
+        """Each KEY=VALUE for the build backend of a package, whose name may be unknown."""
+        found = list(self.preset("config-settings") if self.installer == "pip" else ())
+        found += _pairs(table_at(self.uv, "config-settings"))
+        by_package = table_at(self.uv, "config-settings-package")
+        aimed = [
+            (Value.of(key), one) for key in by_package for one in _pairs(table_at(by_package, key))
+        ]
+        given = (word.partition(":") for word in self.given.all("config-settings-package"))
+        for name, setting in (*aimed, *given):
+            if package is None or not name.known:
+                found.append(Value.unknown(f"(the settings for {name})", name.span))
+            elif setting and normalised(name.text) == package:
+                found.append(setting)
+        return [*found, *self.given.all("config-settings")]
+
     def overridden(self) -> set[str | None]:
         """The packages whose requirements uv's configuration replaces or drops."""
         keys = ("override-dependencies", "exclude-dependencies")
@@ -140,6 +161,10 @@ class Configuration:
         if not backend.known or backend.text == "auto":
             return Value.unknown("the index for this machine's GPU", backend.span)
         return Value.of(torch_indexes.url_of("")) + backend
+
+
+def _pairs(table: Table) -> list[Value]:
+    return [Value.of(f"{key}=") + one for key, data in table.items() for one in strings_in(data)]
 
 
 def tables_in(data: object) -> list[Table]:

@@ -38,7 +38,7 @@ _HANDLING = (Cover.OR, Cover.CONDITION, Cover.RELAXED, Cover.IGNORED)
 _BEARS_ON_GPU = re.compile("torch|triton|cu|nvidia|jax|flash|onnx")
 _UNNAMED_WHEELS = "unnamed wheels installed"
 _PROGRAMS = ("cmake", "ninja")  # whose wheels put the program on PATH
-_BUILD_ARGUMENTS = ("config-settings", "global-option", "build-option", "install-option")
+_SETUP_OPTIONS = ("global-option", "build-option", "install-option")
 
 
 class Installation:
@@ -198,8 +198,9 @@ class Installation:
 
     def _build_all(self, sources: dict[Request, Project]) -> None:
         host = self.host
-        arguments = tuple(one for name in _BUILD_ARGUMENTS for one in self.settings.given.all(name))
+        options = [one for name in _SETUP_OPTIONS for one in self.settings.given.all(name)]
         for request, project in sources.items():
+            arguments = (*self.settings.config_settings(_name_of(request, project)), *options)
             defines, known = builds.python_defines(host, project, arguments)
             build = Build(
                 site=host.site(),

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cilint.dryrun.arguments import Arguments, Syntax, is_opaque
@@ -15,7 +13,7 @@ from cilint.dryrun.failure import Cover
 from cilint.dryrun.host import Call, Host
 from cilint.dryrun.programs import delegate, print_unknown
 from cilint.dryrun.shell.options import SHELLS
-from cilint.dryrun.state import Status, without
+from cilint.dryrun.state import Status
 from cilint.dryrun.tools import tool
 from cilint.facts import images
 from cilint.model.events.containers import ImagePulled, Pull
@@ -28,13 +26,13 @@ _BUILD = Syntax(
     "--file|-f= --tag|-t= --build-arg= --target= --platform= --cache-from= --cache-to= --label= "
     "--output|-o= --network= --progress= --secret= --ssh= --builder= --build-context= --shm-size= "
     "--add-host= --iidfile= --metadata-file= --ulimit= --memory|-m= --provenance= --sbom= --allow= "
-    "--annotation= --attest= --cpuset-cpus= --format= --jobs= --memory-swap= --no-cache-filter="
+    "--annotation= --attest= --cpuset-cpus= --format= --jobs= --memory-swap= --no-cache-filter= "
+    "--from="
 )
 _BAKE = Syntax(
     "--file|-f= --set= --var= --allow= --builder= --call= --list= --metadata-file= --policy= "
     "--progress= --provenance= --sbom= --help|-h"
 )
-_HUB_PREFIXES = ("", "library/", "docker.io/", "docker.io/library/")
 
 
 @tool("docker|podman|nvidia-docker|nerdctl", prints=True)
@@ -104,9 +102,7 @@ def _follow_build(host: Host, given: Arguments) -> None:
     if text is None:
         host.gap(f"the Dockerfile {file or Value.of(path)} is not there to read")
         return
-    contexts = [word.partition("=")[0] for word in given.all("build-context")]
-    stages = re.findall(r"(?im)\sAS[ \t]+(\S+)[ \t\r]*$", text.text) if contexts else []
-    if any(not name.known or name.text.lower() in map(str.lower, stages) for name in contexts):
+    if not all(word.partition("=")[0].known for word in given.all("build-context")):
         host.gap("a named context may replace a stage of the Dockerfile")
         return
     arguments = []
@@ -118,26 +114,9 @@ def _follow_build(host: Host, given: Arguments) -> None:
             arguments.append(Setting(name.text, value, name.span, Scope.BUILD_ARG))
     folder = host.files.absolute(context)
     request = Request(text, folder, arguments, known, given.last("target"), given.options)
-    with _unknown_images(host, contexts):
-        image = build_image(host, request)
+    image = build_image(host, request)
     for tag in given.all("tag") if image else ():
         host.share(image_key(tag.text), image)
-
-
-@contextmanager
-def _unknown_images(host: Host, contexts: Sequence[Value]) -> Iterator[None]:
-    """For one build, a named context stands in for the image of its name."""
-    before, keys = host.state.shared, []
-    for name in contexts:
-        host.spend()
-        image = containers.pull(host, Value.unknown(f"(the context {name})", name.span), "build")
-        for prefix in _HUB_PREFIXES:
-            keys.append(image_key(prefix + name.text))
-            host.share(keys[-1], image)
-    yield
-    if keys:
-        earlier = {key: before[key] for key in keys if key in before}
-        host.state.shared = {**without(host.state.shared, *keys), **earlier}
 
 
 def run_action(host: Host, given: Mapping[str, Value]) -> None:

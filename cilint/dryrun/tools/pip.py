@@ -32,7 +32,8 @@ SYNTAX = Syntax(
     "--no-extra= --no-group= --only-group= --with-requirements= --with-editable= --env-file= "
     "--config-file= --build-constraint|--build-constraints|-b= --python-platform= --exists-action= "
     "--resume-retries= --keyring-provider= --allow-insecure-host= --resolution= --color= --abi= "
-    "--implementation= --no-binary-package= --refresh-package= --python-preference= --excludes="
+    "--implementation= --no-binary-package= --refresh-package= --python-preference= --excludes= "
+    "--config-settings-package="
 )
 
 

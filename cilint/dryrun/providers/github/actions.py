@@ -12,7 +12,7 @@ from cilint.dryrun.filesystem import WORKSPACE
 from cilint.dryrun.host import INSTALLS, Host
 from cilint.dryrun.providers.github.data import Object, text_of
 from cilint.dryrun.providers.github.workflow import home_of
-from cilint.dryrun.tools import conda, docker
+from cilint.dryrun.tools import conda, docker, index_logins
 from cilint.facts import actions, projects
 from cilint.model.events.base import Step
 from cilint.model.events.settings import ActionUsed
@@ -27,6 +27,9 @@ RunScript = Callable[[Host, Step, Value, str], None]
 
 _LD = "/usr/bin/ld"
 _NAMES_A_LINKER = re.compile(r"(?i)(?<![a-z])(mold|lld|linker)(?![a-z])")
+_NAMES_AN_INDEX = re.compile(
+    r"(?i)code.?artifact|artifactory|artifact.?registry|jfrog|cloudsmith|devpi|pip.?(conf|auth)"
+)
 
 
 def use(host: Host, uses: Value, given: Object, run_script: RunScript) -> None:
@@ -49,6 +52,8 @@ def use(host: Host, uses: Value, given: Object, run_script: RunScript) -> None:
         host.environment.prepend_path(Value.unknown(f"what {name} adds to PATH"))
         if _NAMES_A_LINKER.search(name.text):
             host.files.put(_LD, OPAQUE)
+        if _NAMES_AN_INDEX.search(name.text):
+            index_logins.set_index(host, name.text, "pip", "uv")
         return
     software.install(host, action.contents, name)
     for preset in action.contents.presets:
@@ -182,6 +187,7 @@ def _docker_build(host: Host, given: Parameters) -> None:
         "platform": _listed(given, "platforms", "\n,"),
         "tag": _listed(given, "tags", "\n,"),
         "build-arg": _unquoted(_listed(given, "build-args")),
+        "build-context": _unquoted(_listed(given, "build-contexts")),
     }
     context = given.get("context", Value.of("."))
     context = context.partition("{{defaultContext}}:")[1] or context
