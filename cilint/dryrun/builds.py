@@ -22,7 +22,7 @@ from cilint.model.events.runs import Run
 from cilint.model.files import Checkout, Tree
 from cilint.model.gate import Environment
 from cilint.model.machine import Backend, System
-from cilint.model.scene import Opens, Scene
+from cilint.model.scene import Scene
 from cilint.model.setting import Scope, Setting
 from cilint.model.value import Value
 from cilint.model.version import Version, is_commit, version_in
@@ -199,18 +199,16 @@ def python_defines(
             words.append(argument)
     if variable == _CMAKE_ARGS:
         # For scikit-build-core, one adds to `cmake.define` and the other replaces `cmake.args`.
-        defined += _skbuild_list(host, "SKBUILD_CMAKE_DEFINE", known)
-        given = _skbuild_list(host, "SKBUILD_CMAKE_ARGS", known)
+        defined += _skbuild_list(host, "SKBUILD_CMAKE_DEFINE")
+        given = _skbuild_list(host, "SKBUILD_CMAKE_ARGS")
         words = given if given and not all(map(is_opaque, given)) else [*words, *given]
     if value := host.environment.value(variable):
         words += shell_words(value)
     return definitions([*(word for one in defined for word in (Value.of("-D"), one)), *words])
 
 
-def _skbuild_list(host: Host, name: str, known: KnownProject | None) -> list[Value]:
-    """No machine is taken to preset it for a project that documents another variable."""
-    is_closed = known and known.cmake_args_variable and not host.scene().gap(Opens.VARIABLES)
-    value = host.environment.get(name) if is_closed else host.environment.value(name)
+def _skbuild_list(host: Host, name: str) -> list[Value]:
+    value = host.environment.value(name)
     return [item.strip() for item in value.split(";")] if value and value.text else []
 
 
