@@ -32,6 +32,8 @@ class Use(NamedTuple):
 
     @property
     def may_be_harmless(self) -> bool:
+        if self.name != "torch" and not self.install.scene.package("torch"):
+            return True  # it may be meant for a torch that is held at that channel
         return has_fallback(self.install) or is_replaced_unused(self.trace, self.install)
 
 

@@ -20,8 +20,9 @@ from cilint.rules.packages._ended_nightlies import Use, dropped_python, ended_ch
         Each nightly channel ends when its toolkit leaves PyTorch's build matrix. A job that goes
         on using it gets a frozen torch or none, and no longer tests what is coming. A file gets
         one finding, which lists every place to edit. It is a note where the script handles a
-        failure of the install, or replaces the torch before using it. Nightlies also end for a
-        Python that the next release drops, which is a note.
+        failure of the install, replaces the torch before using it, or adds a package to a torch
+        that is not in sight. Nightlies also end for a Python that the next release drops,
+        which is a note.
 
         Left alone: dated versions from indexes that keep them, channels newer than the facts, a
         requirement that is met or capped, an ended channel that loses to another index, and

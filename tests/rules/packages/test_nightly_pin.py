@@ -106,3 +106,11 @@ def test_advice_fits_the_gpu(card, advice):
 def test_advice_offers_the_releases_for_the_same_toolkit():
     (found,) = findings(gpu_job(f"pip install --pre torch -i {ENDED}"), rule="nightly-pin")
     assert found.suggestion.endswith(f"or take torch 2.6.0 from {WHL}/cu124")
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"), [("bash /opt/setup.sh", "note"), ("pip install torch", "warning")]
+)
+def test_a_companion_may_be_meant_for_a_torch_that_is_not_in_sight(before, expected):
+    steps = gpu_job(before, f"pip install --pre --no-deps torchao -i {WHL}/nightly/cu124")
+    assert [one.severity for one in findings(steps, rule="nightly-pin")] == [expected]
