@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from cilint.dryrun.environment import bounded
@@ -36,8 +36,7 @@ WORKSPACE = "/github/workspace"
 MOST_MATCHES = 64
 _LOG = re.compile(r"\.(log|md|out)$")  # written to all the time, and never read for a build
 GLOB = re.compile(r"[*?]|\[.[^\[\]]*+\]")
-_WILDCARD = re.compile(f"((?:{GLOB.pattern}|{HOLE.pattern})+)")
-_MOST_WILDCARDS = 4  # more could backtrack for long
+_MOST_SETTINGS = 256  # files that one copy puts under /etc
 
 Subtree = Mapping[str, Cell[Entry]]  # by what follows the folder's own path, "" for itself
 
@@ -184,13 +183,16 @@ class FileSystem:
 
     def forget(self, pattern: str, *kinds: type) -> None:
         """What the job made of these kinds is unknown again, at and below each match."""
-        parts = _WILDCARD.split(self.absolute(pattern), _MOST_WILDCARDS)
-        if not parts[0].strip("/"):
+        pattern = self.absolute(pattern).rstrip("/")
+        if HOLE.match(pattern.lstrip("/")) or not pattern.strip("/*"):
             return  # it may be anywhere, so it is most likely something else
-        literals = map(re.escape, parts[::2])
-        wildcards = ("[^/]*" if is_known(one) else ".*" for one in parts[1::2])
-        spelt = "".join(chain.from_iterable(zip_longest(literals, wildcards, fillvalue="")))
-        matches = re.compile(f"{spelt}(/|$)").match
+        depth = pattern.count("/") + 1
+
+        def matches(path: str) -> bool:
+            if is_known(pattern):
+                return fnmatchcase("/".join(path.split("/")[:depth]), pattern)
+            return fnmatchcase(f"{path}/", HOLE.sub("*", pattern) + "/*")
+
         state = self._host.state
         gone = [
             path
@@ -235,15 +237,22 @@ class FileSystem:
         """Like `place`. Rules look for settings under /etc, so each file there gets an entry."""
         self.place(path, subtree)
         path = self.absolute(path).rstrip("/")
-        folders = [path or "/etc"] if f"{path}/".startswith("/etc/") or not path else []
+        if path and not f"{path}/".startswith("/etc/"):
+            return
+        entries = dict(islice(self._files_below(path or "/etc"), _MOST_SETTINGS))
+        self._host.charge(len(entries))
+        self._host.state.files = {**self._host.state.files, **entries}
+
+    def _files_below(self, top: str) -> Iterator[tuple[str, Tree]]:
+        folders = [top]
         for folder in islice(folders, MOST_MATCHES):
-            inside = self.in_repository(folder)
-            listed = {} if inside is None else self._repository.listing(inside)
-            for name, is_folder in islice(listed.items(), MOST_MATCHES):
+            if (inside := self.in_repository(folder)) is None:
+                continue
+            for name, is_folder in self._repository.listing(inside).items():
                 if is_folder:
                     folders.append(f"{folder}/{name}")
-                elif inside is not None:
-                    self.put(f"{folder}/{name}", Tree((posixpath.join(inside, name),)))
+                else:
+                    yield f"{folder}/{name}", Tree((posixpath.join(inside, name),))
 
     def glob(self, pattern: str) -> list[str]:
         """The repository's files that match. Those that a build makes are not known."""

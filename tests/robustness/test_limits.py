@@ -97,6 +97,7 @@ PAST_A_LIMIT = {
     "a list that doubles": (lambda: script("set -- a\n" + 'set -- "$*" "$*"\n' * 60), WORK),
     "an array that doubles": (lambda: script('a+=("${a[*]}" b)\n' * 200), WORK),
     "a folder that doubles": (lambda: script('cd "$PWD$PWD"\n' * 60), WORK),
+    "find in find": (lambda: script("find a b c d e f g h -exec " * 14 + "ls {} +"), WORK),
     "long text": (lambda: script(f"a={LONG}\n" + "a=$a$a\n" * 6 + "b=" + "$a" * 20_000), WORK),
 }
 
@@ -110,6 +111,7 @@ ENDLESS = {
         **script(f"[[ {LONG} == {'?(a)' * 40}b ]]; [[ a == {'[a' * 50_000} ]]; ls {'*a' * 50}b"),
         "a" * 200: "",
     },
+    "removals": lambda: script(f"echo > {LONG}; rm *a*a*a*b ./$(c)a$(c)a$(c)a$(c)b"),
     "ignore patterns": lambda: {".gitignore": "*a" * 30 + "b", "a" * 100 + ".sh": "nvcc a.cu"},
     "arithmetic": lambda: script(f"a={'b+' * 400}1 b={'c+' * 400}1 c={'d+' * 400}1; e=$((a))"),
     "a variable that doubles": lambda: script("a=bb\n" + "a=$a$a\n" * 100),

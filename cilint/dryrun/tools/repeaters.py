@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import pairwise, product, takewhile
 
 from cilint.dryrun.arguments import Syntax
+from cilint.dryrun.budget import COMMAND_WORK
 from cilint.dryrun.failure import Cover
 from cilint.dryrun.filesystem import GLOB
 from cilint.dryrun.host import Call, Host
@@ -51,16 +52,16 @@ def find(host: Host, call: Call) -> None:
     anything = Value.unknown(f"$({call.text})", host.span)
     name = GLOB.sub(anything.text, names[0]) if len(names) == 1 and "!" not in texts else ""
     commands = [[Value.of("rm"), Value.of("{}")]] if "-delete" in texts else []
-    commands += (
-        [*takewhile(lambda arg: arg.text not in (";", "+"), call.args[index:])]
-        for index, text in enumerate(texts, 1)
-        if text in ("-exec", "-execdir")
-    )
-    for command in commands:
-        for root in roots[:_MOST_ROOTS]:
-            with host.using(stdin=None):
-                run = partial(host.shell.run, _filled(command, "{}", root + "/" + anything + name))
-                host.watch.covered(Cover.IGNORED, host.span, run)
+    words = iter(call.args)
+    for word in words:
+        if word.text in ("-exec", "-execdir"):
+            commands.append([*takewhile(lambda arg: arg.text not in (";", "+"), words)])
+    for command, root in product(commands, roots[:_MOST_ROOTS]):
+        host.spend()
+        host.charge(len(command) * COMMAND_WORK)
+        run = partial(host.shell.run, _filled(command, "{}", root + "/" + anything + name))
+        with host.using(stdin=None):
+            host.watch.covered(Cover.IGNORED, host.span, run)
 
 
 def _filled(command: Sequence[Value], marker: str, item: Value) -> list[Value]:

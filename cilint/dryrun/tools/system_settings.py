@@ -12,7 +12,7 @@ from cilint.facts.toolkit_parts import usual_home
 from cilint.model.files import OPAQUE, Content
 from cilint.model.value import Value
 
-_RECORDS = "/.alternatives"
+_RECORDS = "/\0alternatives"  # where no script can write
 _FOLLOWERS = ("--slave", "--follower")
 _BY_HAND = float("inf")  # no priority outranks a choice made with --set
 
