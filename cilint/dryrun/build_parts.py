@@ -162,11 +162,15 @@ def _target_flags(build: Build, environment: Environment) -> tuple[Value, ...]:
 
 def _of_cuda_targets(cmake: CMakeProject) -> tuple[Value, ...]:
     language = cmake.language("CUDA")
-    if not (language and language.certain and cmake.complete):
+    if not cmake.complete:
         return ()
     flags: list[Value] = []
     for target in cmake.targets:
-        if target.certain and any(source.certain for source in target.gpu_sources):
+        if not (target.certain and any(source.certain for source in target.gpu_sources)):
+            continue
+        if target.nvcc_flags is not None:
+            flags += [target.nvcc_flags] if target.nvcc_flags.text else []
+        elif language and language.certain:
             flags += [target.cuda_flags] if target.cuda_flags else []
             options = (option.value for option in target.compile_options if option.certain)
             flags += [option.search(_FOR_CUDA, 1) or option for option in options]

@@ -49,6 +49,7 @@ class PythonProject(NamedTuple):
     names_targets: Span | None = None  # it passes -gencode or the like, or sets a list of targets
     target_flags: tuple[TargetFlag, ...] = ()
     filters_targets: Span | None = None  # it reads a list of targets, and may make another of it
+    keeps_given_targets: bool = False  # it reads or sets a list only to supply a default
     caps_jobs: Span | None = None  # it sets or works out the number of jobs
     libraries: tuple[Value, ...] = ()  # that it links: each -lNAME, and the names in `libraries=`
     gpu_source_count: int = 0
@@ -140,6 +141,7 @@ class Target(NamedTuple):
     compile_options: tuple[Item, ...] = ()
     properties: Mapping[str, Item] = NOTHING  # with those that CMAKE_<property> initialises
     cuda_flags: Value | None = None  # CMAKE_CUDA_FLAGS at the end of its folder
+    nvcc_flags: Value | None = None  # CUDA_NVCC_FLAGS, if the FindCUDA module made it
     separable: bool | None = False  # relocatable device code, by property or by flag
 
 

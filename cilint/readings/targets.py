@@ -100,7 +100,10 @@ def _of_torch(build: Build, known: KnownProject | None) -> Iterator[TargetList]:
             yield read_list(grammar, own.name, own.value)._replace(certain=False)
             continue
         for one in _given(build, grammar):
-            yield one._replace(certain=certain, filtered=filtered or own is not None)
+            if python and python.keeps_given_targets and one.value.text and not (known or by_cmake):
+                yield one
+            else:
+                yield one._replace(certain=certain, filtered=filtered or own is not None)
 
 
 def _may_use_torch(build: Build) -> bool:
@@ -210,6 +213,7 @@ def _behind_switches(build: Build) -> Iterator[TargetList]:
 
 def _lists_in(flags: Value) -> Iterator[TargetList]:
     """From compiler flags that a variable holds."""
+    last_arch = None  # nvcc takes only that one
     for found in _FLAG.finditer(flags.text):
         value = flags[found.start(2) : found.end(2)].strip("\"'")
         if found[1] in ("gencode", "generate-code"):
@@ -217,4 +221,6 @@ def _lists_in(flags: Value) -> Iterator[TargetList]:
         elif found[1] == "offload-arch":
             yield read_list(grammars()["offload-arch"], "--offload-arch", value)
         else:
-            yield read_list(grammars()["nvcc-arch"], "-arch", value)
+            last_arch = value
+    if last_arch is not None:
+        yield read_list(grammars()["nvcc-arch"], "-arch", last_arch)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from cilint.dryrun.projects.cmake_state import COMPILER_DEFAULT, Variables, is_default
+from cilint.dryrun.projects.cmake_state import COMPILER_DEFAULT, Variables, is_default, unknown
 from cilint.model.value import is_known
 from cilint.syntax.cmake import Argument
 
@@ -74,6 +74,7 @@ class Conditions:
         """`probe` answers the tests of one operand, such as TARGET and EXISTS."""
         self.variables = variables
         self.probe = probe
+        self.least_release: tuple[int, ...] = ()  # of a CMake that has come this far
 
     def test(self, arguments: Sequence[Argument]) -> bool | None:
         groups: list[list[_Word]] = [[]]
@@ -174,6 +175,9 @@ class Conditions:
         right = second.text if test[0] == "MATCHES" else self._operand(second)
         if {left, right} == {COMPILER_DEFAULT.text, ""} and test[0] == "STREQUAL":
             return False
+        is_of_cmake = test[1] == "VERSION_" and left == unknown("CMAKE_VERSION")[0].text
+        if is_of_cmake and is_known(right):
+            return self._of_any_later_release(_ORDERS[test[2]], version_of(right))
         if not is_known(left + right) or test[0] in ("IS_NEWER_THAN", "PATH_EQUAL"):
             return None
         if test[0] == "MATCHES":
@@ -185,3 +189,10 @@ class Conditions:
             return bool(order(left, right))
         numbers = [float(found[0]) for side in (left, right) if (found := _NUMBER.match(side))]
         return len(numbers) == 2 and bool(order(*numbers))
+
+    def _of_any_later_release(
+        self, order: Callable[[tuple[int, ...], tuple[int, ...]], bool], bound: tuple[int, ...]
+    ) -> bool | None:
+        releases = (self.least_release, bound, (*bound, 1))
+        answers = {order(one, bound) for one in releases if one >= self.least_release}
+        return answers.pop() if len(answers) == 1 else None

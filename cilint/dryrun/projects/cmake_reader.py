@@ -10,7 +10,7 @@ from itertools import pairwise
 from cilint.dryrun.projects import cmake_data
 from cilint.dryrun.projects.cmake_architectures import VARIABLES, Architectures
 from cilint.dryrun.projects.cmake_backends import Backends
-from cilint.dryrun.projects.cmake_condition import is_on
+from cilint.dryrun.projects.cmake_condition import is_on, version_of
 from cilint.dryrun.projects.cmake_flow import Interpreter
 from cilint.dryrun.projects.cmake_options import Options
 from cilint.dryrun.projects.cmake_state import Variables, joined
@@ -119,6 +119,8 @@ class Reader:
             case "cmake_minimum_required" if values[1:]:
                 self.minimum_version = self.minimum_version or values[1].partition("...")[0]
                 self.options.policies.require(values[1])
+                if variables.certain:
+                    self.interpreter.conditions.least_release = version_of(values[1].text)
             case "cmake_policy":
                 self.options.policies.run(values)
             case "project":

@@ -56,6 +56,8 @@ class Targets:
         if creates := _CREATES.fullmatch(name):
             if words and "ALIAS" not in words and "IMPORTED" not in words:
                 self._create(creates[2] or "module", values, span)
+                if creates[1] == "cuda":
+                    self._take_nvcc_flags(words[0])
         elif name in _ADDS_TO and words:
             self._add(words[0], _ADDS_TO[name], values[1:], span)
         elif name in _ADDS_FLAGS:
@@ -98,6 +100,11 @@ class Targets:
             self.found[name] = Target(name, kind, span, certain, properties=properties)
             self.folders[name] = self._folder()
         self._add(name, "sources", values[1:], span)
+
+    def _take_nvcc_flags(self, name: str) -> None:
+        """FindCUDA reads them as it makes the target."""
+        flags = Value.of(" ").join(self.variables.given("CUDA_NVCC_FLAGS") or ())
+        self.found[name] = self.found[name]._replace(nvcc_flags=flags)
 
     def _add(self, name: str, field: str, values: list[Value], span: Span) -> None:
         items = self._items(list(map(self._source, values)) if field == "sources" else values, span)

@@ -7,6 +7,7 @@ import re
 import warnings
 
 from cilint.dryrun.projects.files import GPU_SUFFIXES
+from cilint.dryrun.projects.setup_defaults import only_supplies_default
 from cilint.dryrun.projects.setup_flags import FlagFlow
 from cilint.dryrun.projects.setup_gates import Gates, dotted, is_environ, is_variable_read
 from cilint.model.gate import NO, UNDECIDED, Term
@@ -203,6 +204,7 @@ class SetupScript:
             sets=self.sets,
             names_targets=self._mention(_TARGET_FLAG) or _first(self.sets, _TARGET_VARIABLE),
             filters_targets=_first(self.reads, _TARGET_VARIABLE),
+            keeps_given_targets=self._keeps_given_targets(),
             caps_jobs=caps,
             compares_toolkits=self._compares_toolkits(),
             target_flags=self._target_flags(),
@@ -210,6 +212,12 @@ class SetupScript:
             libraries=self._libraries(),
             cmake_args=self.string_list(self.keywords.get("cmake_args"))[0],
         )
+
+    def _keeps_given_targets(self) -> bool:
+        names = list(filter(_TARGET_VARIABLE.search, self.reads | self.sets))
+        if len(names) != 1 or self._mention(_TARGET_FLAG):
+            return False
+        return only_supplies_default(self.tree, names[0])
 
     def _target_flags(self) -> tuple[TargetFlag, ...]:
         named = [node for text, node in self.strings if _NAMES_A_TARGET.search(text)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix, Report
+from cilint.model.project import CMakeProject
 from cilint.model.trace import Survey, Trace
 from cilint.model.value import Value
 from cilint.readings.target_lists import Item, TargetList
@@ -22,8 +23,8 @@ MOST_ADVISED = 3  # of the targets of one list
         A toolkit knows only the GPUs of its time. CUDA 12.6 has no sm_100, CUDA 13 has dropped
         everything below sm_75, and ROCm 6.2 has no gfx950. torch checks `TORCH_CUDA_ARCH_LIST`
         against a table of its own first. One list for a whole matrix fails on some legs only.
-        The `-gencode` flags of `setup.py` and `CMakeLists.txt` count too, as does OpenCV's
-        `CUDA_ARCH_BIN`.
+        The `-gencode` flags of `setup.py` and `CMakeLists.txt` count too, as do FindCUDA's
+        `CUDA_NVCC_FLAGS` and OpenCV's `CUDA_ARCH_BIN`.
 
         It is an error where the files show that the list reaches the compiler, and a warning
         where the build cannot be followed that far. It is a note where an image's list only meets
@@ -57,8 +58,16 @@ def _may_be_filtered(survey: Survey, use: Use, refusal: Refusal) -> bool:
     event = use.event
     if not refusal.refuser or (isinstance(event, Build) and event.project.python):
         return False
+    cmake = event.project.cmake if isinstance(event, Build) else None
+    if cmake and cmake.complete and _ends_up_with(cmake, use.listed):
+        return False
     places = survey.mentions(use.listed.name)
     return any(span.path.endswith((".py", ".cmake", "CMakeLists.txt")) for span in places)
+
+
+def _ends_up_with(cmake: CMakeProject, listed: TargetList) -> bool:
+    final = cmake.architectures.get(listed.backend)
+    return final is not None and final.text == listed.value.text
 
 
 def _report(use: Use, refusals: list[Refusal]) -> Report:

@@ -119,3 +119,80 @@ def test_a_known_project_takes_the_list_as_it_is(name, severity):
     configure = "cmake -S /code -DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=120"
     build = image(cuda("12.6.3"), f"git clone https://example.org/{name} /code", configure)
     assert verdicts(findings(build, rule="arch-unsupported")) == [(severity, "120")]
+
+
+LIST = '"TORCH_CUDA_ARCH_LIST"'
+DEFAULT = f'\n    os.environ[{LIST}] = "8.0"'
+
+
+@pytest.mark.parametrize(
+    ("before", "count"),
+    [
+        (f"if {LIST} not in os.environ:{DEFAULT}", 1),
+        (f"if not os.getenv({LIST}) and cross():{DEFAULT}\nprint(os.environ[{LIST}])", 1),
+        (f'os.environ.setdefault({LIST}, "8.0")', 1),
+        (f"if not os.getenv({LIST}) or cross():{DEFAULT}", 0),
+        (f"if not os.getenv({LIST}):\n    pass\nelse:{DEFAULT}", 0),
+        (f"if os.getenv({LIST}):{DEFAULT}", 0),
+        (f'prune(os.environ.setdefault({LIST}, "8.0"))', 0),
+        (f"if not os.getenv({LIST}):{DEFAULT}\nos.environ.update(TORCH_CUDA_ARCH_LIST=few())", 0),
+    ],
+)
+def test_default_of_setup_py_leaves_a_given_list(before, count):
+    dockerfile = image(TORCH, f"TORCH_CUDA_ARCH_LIST=3.5 {PIP}")
+    found = findings(setup(before, "[]"), dockerfile, rule="arch-unsupported")
+    assert [one.severity for one in found] == ["error"] * count
+
+
+def refused_under_cuda_13(text, options=""):
+    lists = {"CMakeLists.txt": f"cmake_minimum_required(VERSION 3.22)\nproject(a CXX)\n{text}\n"}
+    build = f"cmake -B out {options} && cmake --build out"
+    workflow = job(CHECKOUT, build, keys="container: nvidia/cuda:13.0.1-devel-ubuntu22.04")
+    return [one.severity for one in findings(lists, workflow, rule="arch-unsupported")]
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("OLD\nADD", 1),
+        ("set(CUDA_NVCC_FLAGS -gencode arch=compute_70,code=sm_70)\nADD", 1),
+        ("ADD\nOLD", 0),
+        ("OLD\nadd_executable(a a.cu)", 0),
+        ("if(CUDA_VERSION VERSION_LESS 13)\nOLD\nendif()\nADD", 0),
+        ("OLD\nif(CUDA_VERSION VERSION_LESS 13)\nADD\nendif()", 0),
+        ("OLD\nlist(APPEND CUDA_NVCC_FLAGS -arch=sm_80)\nADD", 0),
+    ],
+)
+def test_flags_for_findcuda(text, count):
+    text = text.replace("OLD", "list(APPEND CUDA_NVCC_FLAGS -arch=sm_70)")
+    text = text.replace("ADD", "cuda_add_executable(a a.cu)")
+    assert refused_under_cuda_13(f"find_package(CUDA REQUIRED)\n{text}") == ["error"] * count
+
+
+@pytest.mark.parametrize(
+    ("test", "count"),
+    [
+        ("CMAKE_VERSION VERSION_GREATER_EQUAL 3.22", 1),
+        ("NOT ${CMAKE_VERSION} VERSION_LESS 3.18", 1),
+        ("CMAKE_VERSION VERSION_GREATER 3.22", 0),
+        ("CMAKE_VERSION VERSION_EQUAL 3.22", 0),
+        ("CMAKE_VERSION VERSION_LESS 3.24", 0),
+        ("CMAKE_VERSION VERSION_LESS 3.18", 0),
+    ],
+)
+def test_cmake_is_no_older_than_required(test, count):
+    text = f"if({test})\nset(CMAKE_CUDA_ARCHITECTURES 70)\nendif()\nenable_language(CUDA)"
+    assert refused_under_cuda_13(text) == ["error"] * count
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ('message(STATUS "${CMAKE_CUDA_ARCHITECTURES}")', ["warning"]),
+        ("list(REMOVE_ITEM CMAKE_CUDA_ARCHITECTURES 70)", []),
+        ("include(absent.cmake)\nmessage(${CMAKE_CUDA_ARCHITECTURES})", []),
+    ],
+)
+def test_project_that_was_read_only_looks_at_the_list(before, expected):
+    text = f"{before}\nif(CMAKE_CUDA_COMPILER)\nenable_language(CUDA)\nendif()"
+    assert refused_under_cuda_13(text, '-DCMAKE_CUDA_ARCHITECTURES="70;80"') == expected
