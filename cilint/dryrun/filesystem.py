@@ -19,6 +19,7 @@ from cilint.model.files import (
     Checkout,
     Content,
     Entry,
+    Installer,
     Link,
     Program,
     Tree,
@@ -56,10 +57,14 @@ class FileSystem:
         self._host.set_process("folder", self.absolute(path))
 
     def absolute(self, path: str) -> str:
-        """A path that starts with a hole is a root of its own."""
-        if not path.startswith("/") and not HOLE.match(path):
+        """A path that starts with a hole is a root of its own, unless it names a checkout here."""
+        if not path.startswith("/") and (not HOLE.match(path) or self._starts_at_checkout(path)):
             path = f"{self.folder}/{path}"
         return posixpath.normpath(path).replace("//", "/")
+
+    def _starts_at_checkout(self, path: str) -> bool:
+        first = path.partition("/")[0]
+        return isinstance(self._host.state.files.get(f"{self.folder}/{first}"), Tree | Checkout)
 
     def entry(self, path: str) -> Entry | None:
         """What lies at a path; None if that is unknown."""
@@ -146,7 +151,7 @@ class FileSystem:
             return "folder" if self._repository.is_folder(found.layers[0]) else "file"
         if isinstance(found, Checkout):
             return Missing.UNKNOWN if found.inside else "folder"
-        if isinstance(found, Content | Program):
+        if isinstance(found, Content | Installer | Program):
             return "file"
         # What was removed may have been made again by a program that we do not follow.
         return Missing.UNKNOWN if found in (None, OPAQUE, REMOVED) else "folder"

@@ -14,7 +14,7 @@ from cilint.dryrun.state import Status
 from cilint.dryrun.tools import find_tool
 from cilint.facts import programs
 from cilint.model.events.runs import Run, RunKind
-from cilint.model.files import PYTHON_ENVIRONMENT, SYSTEM_PATH, Content, Link, Tree
+from cilint.model.files import PYTHON_ENVIRONMENT, SYSTEM_PATH, Content, Installer, Link, Tree
 from cilint.model.guard import Condition
 from cilint.model.setting import Setting
 from cilint.model.value import Value, is_known
@@ -31,6 +31,8 @@ def run_program(host: Host, words: Sequence[Value], probed: bool) -> None:
     if not words:
         host.state.status = 0
         return
+    if words[0].text.startswith(("/", ".")):
+        words = (as_published(host, words[0]), *words[1:])
     folder, _, name = words[0].text.rpartition("/")
     call = Call(name.removesuffix(".exe"), tuple(words), probed)
     python = host.python
@@ -43,6 +45,17 @@ def run_program(host: Host, words: Sequence[Value], probed: bool) -> None:
     if status is None:
         status = host.status_of(Condition(call.text)) if probed else 0
     host.state.status = 1 if host.watch.takes_failure() else status
+
+
+def is_installer(path: Value) -> bool:
+    """A self-extracting archive that a tool explains."""
+    return path.text.endswith(".run") and bool(find_tool(path.text.rpartition("/")[2]))
+
+
+def as_published(host: Host, path: Value) -> Value:
+    """An installer's own name, whatever it was saved as. Any other path stays as it is."""
+    saved = host.state.files.get(host.files.absolute(path.text))
+    return saved.name if isinstance(saved, Installer) else path
 
 
 def _environment_of(host: Host, folder: str) -> str | None:

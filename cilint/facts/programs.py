@@ -38,7 +38,7 @@ def wrappers() -> dict[str, Wrapper]:
 
 
 def role(name: str) -> str | None:
-    """A program's or Python module's role: "harmless", "test", "launcher" or "gpu-tool"."""
+    """Of a program or module: "harmless", "package-source", "test", "launcher" or "gpu-tool"."""
     return _roles().get(name)
 
 

@@ -33,6 +33,12 @@ class Content(NamedTuple):
     value: Value
 
 
+class Installer(NamedTuple):
+    """A download whose name at its origin tells what running it does."""
+
+    name: Value
+
+
 class Link(NamedTuple):
     target: str
 
@@ -63,7 +69,7 @@ OPAQUE = Mark("something unknown")
 REMOVED = Mark("nothing")
 PYTHON_ENVIRONMENT = Mark("a Python environment")
 
-Entry = Tree | Checkout | Content | Link | Program | BuildTree | Mark
+Entry = Tree | Checkout | Content | Installer | Link | Program | BuildTree | Mark
 Files = Mapping[str, Cell[Entry]]
 
 

@@ -44,6 +44,7 @@ Software = Mapping[str, Cell[Toolkit | Library | Package | Opening]]
 SYSTEM_PYTHON = "system"
 MAY_BE_SET = "?like "  # and a glob: the key of a gap that opens only some variables
 
+_RELEASE_FOLDER = re.compile(r"(/usr/local/cuda-[0-9]+\.[0-9]+)/bin")
 _TOOLKIT_POINTERS = {
     Backend.CUDA: ("CUDACXX", "CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT", "PATH"),
     Backend.ROCM: ("HIPCXX", "ROCM_PATH", "ROCM_HOME", "PATH"),
@@ -162,10 +163,21 @@ class Scene(NamedTuple):
         if folder in SYSTEM_PATH or folder in self.machine.contents.path:
             return True
         folder = follow_links(self.files, folder.rstrip("/"))
+        if self._is_of_another_release(folder):
+            return True
         return self.files.get(posixpath.dirname(folder)) is PYTHON_ENVIRONMENT or any(
             isinstance(entry, Program) and posixpath.dirname(path) == folder
             for path, entry in self.files.items()
         )
+
+    def _is_of_another_release(self, folder: str) -> bool:
+        """Whether it is the folder of one CUDA release, where the job has put only others."""
+        named = _RELEASE_FOLDER.fullmatch(folder)
+        if not named or any(path.startswith(named[1]) for path in self.files):
+            return False
+        homes = [toolkit.home for toolkit in self.toolkits()]
+        others = (home != named[1] and _RELEASE_FOLDER.fullmatch(f"{home}/bin") for home in homes)
+        return bool(homes) and all(others)
 
     def programs(self) -> list[Program]:
         """Every program known to be installed, on PATH or not."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cilint.dryrun import windows
+from cilint.dryrun import software, windows
 from cilint.dryrun.arguments import NAMED_VALUE
 from cilint.dryrun.failure import Cover
 from cilint.dryrun.host import EVERYTHING
@@ -106,6 +106,8 @@ def _script(session: Session, path: Value, arguments: Sequence[Argument], *, sco
         action = partial(session.run_text, text, arguments, path)
         with session.using(has_unknown_arguments=False):
             session.call(action, ["exit", "return"], scoped=scoped)
+    elif environment := re.fullmatch(r"(?i)(.+)/(scripts|bin)/activate\.ps1", path.text):
+        software.activate_environment(session.host, environment[1])
     else:
         session.host.gap(f"the script {path} is not there to read", *EVERYTHING)
 

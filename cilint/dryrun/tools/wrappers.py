@@ -6,7 +6,7 @@ import re
 
 from cilint.dryrun.arguments import Syntax, is_opaque
 from cilint.dryrun.host import INSTALLS, Call, Host
-from cilint.dryrun.programs import delegate, run_other
+from cilint.dryrun.programs import as_published, delegate, is_installer, run_other
 from cilint.dryrun.shell.options import SHELLS, Invocation, read_options
 from cilint.dryrun.software import doubt_toolkits
 from cilint.dryrun.state import Status
@@ -36,8 +36,8 @@ def shell(host: Host, call: Call) -> Status | None:
         invocation = invocation._replace(
             name=next(iter(operands[1:]), None), arguments=operands[2:]
         )
-    elif operands and _is_known_installer(operands[0]):
-        return delegate(host, call, operands)
+    elif operands and is_installer(installer := as_published(host, operands[0])):
+        return delegate(host, call, (installer, *operands[1:]))
     elif operands and not changes.get("s"):
         script, what = host.files.read(operands[0].text), f"the script {operands[0]}"
         invocation = invocation._replace(name=operands[0], arguments=operands[1:], is_file=True)
@@ -131,7 +131,3 @@ def compiler_cache(host: Host, call: Call) -> Status | None:
         return delegate(host, call, call.args)
     host.print(Value.unknown(f"$({call.text})", host.span) + "\n")
     return None
-
-
-def _is_known_installer(script: Value) -> bool:
-    return script.text.endswith(".run") and bool(find_tool(script.text.rpartition("/")[2]))
