@@ -42,11 +42,14 @@ _CMAKE_ARGS = "CMAKE_ARGS"
 
 
 def definition(word: Value) -> Setting | None:
-    """From what follows `-D`."""
+    """From what follows `-D`. CMake drops blanks at the end, and then single quotes round it."""
     found = _DEFINITION.match(word.text)
     if not found:
         return None
-    return Setting(found[1], word[found.end() :], word[: found.end(1)].span, Scope.DEFINE)
+    value = word[found.end() :].rstrip(" \t")
+    if len(value.text) > 1 and value.text[0] == value.text[-1] == "'":
+        value = value[1:-1]
+    return Setting(found[1], value, word[: found.end(1)].span, Scope.DEFINE)
 
 
 def definitions(words: Sequence[Value]) -> tuple[dict[str, Setting], bool]:

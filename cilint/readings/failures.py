@@ -129,9 +129,11 @@ def _may_be_checked_later(trace: Trace, work: Work) -> bool:
     if results and any(map(_MAY_READ_ANY_RESULT.search, (*scripts, *_rest_of_the_job(work)))):
         return True
     later = "\n".join((text_after(step.span), *rests)).splitlines()
-    if isinstance(work, Run) and _files_read(later) & programs.failure_files(work.program):
+    own = programs.failure_files(work.program) if isinstance(work, Run) else set()
+    if any(name in line for name in own for line in later):
         return True
-    scripts += (run.source for run in trace.after(work, Run) if run.kind is RunKind.SCRIPT)
+    if any(name in run.source for name in results for run in trace.after(work, Run)):
+        return True
     return bool(results & _files_read([*scripts, *filter(_READS_A_RESULT.search, later)]))
 
 

@@ -21,6 +21,7 @@ from cilint.readings.target_lists import TargetList
 from cilint.readings.targets import targets_of
 
 _PLAIN_IMPORTS = sys.stdlib_module_names | {"torch", "setuptools", "numpy", "packaging", "wheel"}
+_GPU_SOURCES = (".cu", ".hip")
 _NO_MACHINE_CODE = frozenset({"E", "M", "MM", "fsyntax-only", "ptx"})
 _NAMES_TARGETS = re.compile(r"(?i)(?<![a-z])(arch(s|es|itectures?)?|targets?|sm)(?![a-z])")
 
@@ -79,7 +80,7 @@ def _is_unset(work: Build | Compile, name: str) -> bool:
 def _of_compiler(call: Compile) -> Iterator[Untold]:
     container = call.machine.container
     is_kept = call.links or (container and container.kind == "build")
-    has_gpu_source = any(one.text.endswith((".cu", ".hip")) for one in call.inputs)
+    has_gpu_source = any(one.text.endswith(_GPU_SOURCES) for one in call.inputs)
     if not (call.known and is_kept and has_gpu_source) or _NO_MACHINE_CODE & call.options.keys():
         return
     if call.family == "nvcc":
@@ -128,6 +129,9 @@ def _of_cmake(build: Build) -> Iterator[Untold]:
         return
     if python and build.frontend != "cmake" and (python.names_targets or python.has_setup_py):
         return  # setup.py may pass them to CMake
+    sources = [one.value for target in cmake.targets for one in target.sources]
+    is_listed = bool(sources) and all(one.known and "*" not in one.text for one in sources)
+    is_host_code = is_listed and not any(one.text.endswith(_GPU_SOURCES) for one in sources)
     for grammar, word in ((grammars()["cmake-cuda"], "CUDA"), (grammars()["cmake-hip"], "HIP")):
         language, name, backend = cmake.language(word), grammar.defines[0], grammar.backend
         if not language or not language.certain:
@@ -135,7 +139,7 @@ def _of_cmake(build: Build) -> Iterator[Untold]:
         if language.architectures:
             if not language.architectures.text and name in build.defines:
                 yield Untold(name, backend, Outcome.CMAKE_STOPS)
-        elif cmake.complete and backend not in cmake.sets_architectures:
+        elif cmake.complete and backend not in cmake.sets_architectures and not is_host_code:
             names = (*grammar.variables, *flag_settings(backend))
             # Only HIP's package reads its options, and any package may bring that one in.
             idle = () if cmake.packages else grammars()["hip-package"].defines

@@ -165,3 +165,12 @@ def in_cuda_12_4(*steps):
 def test_whether_a_refused_target_is_really_built(script, count):
     makefile = {"Makefile": "SM = 120\n-include local.mk\nall:\n\tnvcc -arch=sm_$(SM) -c a.cu\n"}
     assert len(findings(in_cuda_12_4(script), makefile, rule="arch-unsupported")) == count
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [("\"-DA='70;75'\"", "70;75"), ("\"-DA:STRING='x' \"", "x"), ("'-DA=\"70\"'", '"70"')],
+)
+def test_cmake_drops_single_quotes_round_a_value(word, expected):
+    [build] = events(Build, job(f"cmake -B build {word}"))
+    assert build.defines["A"].text == expected

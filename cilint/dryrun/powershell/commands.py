@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Argument", "bind", "from_command_line", "run_pipeline"]
 
+# They act much as the programs do, but are cmdlets there, and so leave $LASTEXITCODE alone.
+_ALIASES_ON_WINDOWS = frozenset(
+    "cat clear cls cp diff erase kill ls mkdir mv ps pwd rd ren rm rmdir sleep tee".split()  # noqa: SIM905
+)
 _MORE_ITEMS = re.compile(r"(?:;(?:sm_|gfx)?[0-9][\w.+:-]*+(?![^\s;|)]))+")
 
 
@@ -119,7 +123,8 @@ def _program(session: Session, words: Sequence[Value], piped: Input) -> None:
         with host.using(stdin=None if piped is None else given, stdout=stdout):
             windows.run_program(host, words, cover=Cover.POWERSHELL)
         output = host.shared(taken) or EMPTY
-    host.set_process("exit code", host.state.status)
+    if words[0].text.lower() not in _ALIASES_ON_WINDOWS or not windows.may_be_windows(host):
+        host.set_process("exit code", host.state.status)
     host.set_process("status", host.state.status)
     session.write(tuple(output.lines()) if isinstance(output, Value) else Value.unknown("output"))
 

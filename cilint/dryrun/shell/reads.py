@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from cilint.dryrun.shell.script import Script
@@ -19,7 +20,7 @@ _EMPTINESS = ("-z", "-n")
 
 def use_of(script: Script, read: tree.Parameter, *, to_log: bool) -> Use:
     """`to_log` says that the shell's output is neither piped nor captured."""
-    around = _nodes_round(script.program.body, read)
+    around = _around(script, read)
     command = next((one for one in around if isinstance(one, tree.Simple | tree.Test)), None)
     if _is_tested(command, _word_round(around, read)):
         return Use.OPTIONAL
@@ -31,7 +32,7 @@ def use_of(script: Script, read: tree.Parameter, *, to_log: bool) -> Use:
 
 def assigned_from(script: Script, read: tree.Parameter) -> str:
     """The variable or option whose value it is part of, if any."""
-    word = _word_round(_nodes_round(script.program.body, read), read)
+    word = _word_round(_around(script, read), read)
     assigned = _ASSIGNED.search(script.text, word.start, read.start)
     return assigned[1] if assigned else ""
 
@@ -59,6 +60,11 @@ def _word_round(
     return next((one for one in around if isinstance(one, tree.Assignment)), None) or next(
         (one for one in around if isinstance(one, tree.Word)), read
     )
+
+
+@lru_cache(maxsize=256)  # it searches the whole script, and leg after leg asks again
+def _around(script: Script, read: tree.Parameter) -> list[object]:
+    return _nodes_round(script.program.body, read)
 
 
 def _nodes_round(node: Any, read: tree.Parameter) -> list[object]:

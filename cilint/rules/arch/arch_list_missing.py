@@ -29,8 +29,8 @@ _STOPS = {
         hosted runner has none, and neither has `docker build`. torch's extensions then crash, as
         do PyTorch for ROCm, clang and CMake 3.24 to 3.27: an error. nvcc, hipcc and later CMake
         releases go on with one old default target, which the intended GPU runs slowly or not at
-        all: a warning. It is a note where the job keeps nothing of what it builds; for `native`,
-        only if the job is also named as a check, or runs its tests with no GPU.
+        all: a warning. It is a note where the job keeps nothing of what it builds; for a `native`
+        that the job gives, only if it is also named as a check, or runs its tests with no GPU.
 
         Left alone: machines that may have a GPU, and targets that come from the image, from
         `setup.py` or from the CMake project.
@@ -76,7 +76,11 @@ def _native(trace: Trace, work: Build | Compile, use: Use) -> Report:
     listed = use.listed
     severity, consequence = use.severity, f"{listed.grammar.consumer} will stop, finding no GPU"
     if listed.grammar.name in ("cmake-cuda", "nvcc-arch"):
-        severity = Severity.NOTE if is_only_a_check(trace, work) else Severity.WARNING
+        # A project's own `native` is there for its users' machines.
+        is_harmless = not listed.setting and isinstance(work, Build) and is_thrown_away(trace, work)
+        severity = (
+            Severity.NOTE if is_harmless or is_only_a_check(trace, work) else Severity.WARNING
+        )
         consequence = _default(work, Backend.CUDA)
     if listed.grammar.name == "cmake-cuda":
         version = cmake_release(use.event)

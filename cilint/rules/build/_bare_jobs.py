@@ -123,8 +123,10 @@ def _sources(build: Build) -> dict[str, bool]:
 
 
 def _outgrows_memory(trace: Trace, build: Build, sources: dict[str, bool]) -> bool:
-    """Host code alone is so light that a small machine proves nothing."""
-    memory = memory_of(trace, build) if any(sources.values()) else None
+    """Host code alone is so light that its count proves nothing."""
+    if not any(sources.values()):
+        return False
+    memory = memory_of(trace, build)
     gb = sum(ASSUMED_GB if is_gpu else _HOST_GB for is_gpu in sources.values())
     return gb >= (memory.gb if memory else AMPLE_GB) * DOUBT
 

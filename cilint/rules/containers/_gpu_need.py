@@ -13,7 +13,7 @@ from cilint.model.machine import Backend
 from cilint.model.trace import Trace
 from cilint.readings import gpu_work
 from cilint.readings.gpu_intent import says_cpu
-from cilint.rules.containers._started import Started
+from cilint.rules.containers._started import Started, started
 
 
 def backend_needed(trace: Trace, start: Started, run: Run) -> Backend | None:
@@ -28,12 +28,24 @@ def backend_needed(trace: Trace, start: Started, run: Run) -> Backend | None:
     is_named = gpu_work.names_gpu(run) and bool(gpu or not is_for_cpu)
     is_offered = any(re.match(r"/dev/(kfd|dri)", text) for text in start.texts("device"))
     is_meant = is_required or is_named or is_offered or start.has("gpus")
+    is_for_cpu = is_for_cpu or _has_gpu_tests_apart(trace, start)
     if not is_meant and (not gpu or is_for_cpu or not _has_gpu_code(trace, start, run)):
         return None
     if gpu and gpu.backend:
         return gpu.backend
     installed = _installed_backends(run)
     return installed.pop() if len(installed) == 1 else trace.backend
+
+
+def _has_gpu_tests_apart(trace: Trace, start: Started) -> bool:
+    """Another container of the image gets the GPUs, for a command that is named for them."""
+    image = start.container.reference.text
+    return any(
+        gpu_work.names_gpu(run) and not gpu_work.queries_device(run)
+        for other in started(trace)
+        if other.container.reference.text == image and other.texts("gpus", "runtime", "device")
+        for run in other.runs
+    )
 
 
 def _has_gpu_code(trace: Trace, start: Started, run: Run) -> bool:

@@ -11,7 +11,13 @@ from cilint.model.project import Target
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.readings.link_flags import makers_of_inputs
-from cilint.readings.nvshmem import device_calls, device_library, device_targets, linked_by_setup_py
+from cilint.readings.nvshmem import (
+    device_calls,
+    device_library,
+    device_targets,
+    linked_by_setup_py,
+    mentions,
+)
 from cilint.rules import Reports
 from cilint.rules._edits import adding
 from cilint.source.text import Edit
@@ -51,6 +57,8 @@ def whole_program(trace: Trace, call: Compile) -> Reports:
     sources = (one.text for one in call.inputs if one.text.endswith(".cu"))
     fix = None if "rdc" in call.options else adding(call.compiler, "-rdc=true")
     library = device_library(call) or _linked_later(trace, call)
+    if call.links and call.known and not any(map(mentions, call.words)):
+        return  # it does without the library, so its header is another's
     for report in _not_relocatable(trace, call, sources, library):
         yield report._replace(fix=fix)
 

@@ -47,7 +47,9 @@ def of_legs(first: User, second: User) -> Difference | None:
         if differs and _AXIS.match(axis):
             return f"{axis}={value}", f"{axis}={theirs}", theirs
     mine, others = _toolkits(one), _toolkits(other)
-    return (mine, others, None) if mine and others and mine != others else None
+    # A toolkit whose release is unknown may be the other leg's.
+    may_be_same = mine.startswith(f"{others} ") or others.startswith(f"{mine} ")
+    return (mine, others, None) if mine and others and mine != others and not may_be_same else None
 
 
 def _toolkits(trace: Trace) -> str:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from cilint.facts import devices
+from cilint.model.events.builds import Build
 from cilint.model.events.runs import ProfileSourced, Run
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
@@ -18,7 +19,8 @@ from cilint.source.text import Edit
         the shell. It is an error where the variable is sure to be unset.
 
         PyTorch's XPU wheels bring their own SYCL runtime. Sourcing another oneAPI release puts
-        its libraries first, and `import torch` fails on a missing symbol version.
+        its libraries first, and `import torch` fails on a missing symbol version. It is a note
+        where that step compiles too, and the wheel's release is not known.
 
         Left alone: a torch that is built from source, and the release that the wheel brings.
     """,
@@ -91,8 +93,10 @@ def _over_wheel(trace: Trace, sourced: ProfileSourced) -> Reports:
         ):
             continue
         which = f"oneAPI {dotted(release[:2])}" if release else "oneAPI"
+        builds = (one for one in trace.before(run, Build) if one.site.step is sourced.site.step)
+        is_needed = not own and any(one.native is not False for one in builds)
         yield Report(
-            Severity.WARNING,
+            Severity.NOTE if is_needed else Severity.WARNING,
             f"{which} is put before the runtime that the XPU torch wheel brings",
             at=sourced,
             event=run,

@@ -197,7 +197,7 @@ def test_only_what_is_left_of_the_named_targets_counts(build, expected):
     ("suffix", "count", "on", "expected"),
     [
         ("cpp", 60, "ubuntu-24.04", "note"),
-        ("cpp", 200, "self-hosted", "warning"),
+        ("cpp", 200, "self-hosted", "note"),
         ("cu", 20, "self-hosted", "note"),
         ("cu", 60, "self-hosted", "warning"),
     ],
