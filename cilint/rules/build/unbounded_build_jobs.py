@@ -28,10 +28,11 @@ from cilint.source.text import Span
           container's limit, or into a hosted runner's memory and added swap, or with no cap;
         - a cap that the build backend does not read, such as `MAX_JOBS` under scikit-build-core.
 
-        It is a note where the size of the project or of the machine leaves a doubt, and in a script
-        that no pipeline calls. Hosted runners are taken to be those of public repositories, and an
-        unknown machine to have 64 GB. Unless the project says, a GPU compile is taken to need 2 GB
-        and any other 0.5 GB; that guess counts from one and a half times the memory.
+        It is a note where the size of the project or of the machine leaves a doubt, for host code
+        alone, and in a script that no pipeline calls. Hosted runners are taken to be those of
+        public repositories, and an unknown machine to have 64 GB. Unless the project says, a GPU
+        compile is taken to need 2 GB and any other 0.5 GB; that guess counts from one and a half
+        times the memory.
 
         Left alone: Ninja and MSBuild, which limit themselves, few sources, a tree that is already
         built, `-j$(nproc)`, and projects that cap their jobs by free memory.
