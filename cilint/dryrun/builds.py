@@ -202,16 +202,18 @@ def python_defines(
             words.append(argument)
     if variable == _CMAKE_ARGS:
         # For scikit-build-core, one adds to `cmake.define` and the other replaces `cmake.args`.
-        defined += _skbuild_list(host, "SKBUILD_CMAKE_DEFINE")
-        given = _skbuild_list(host, "SKBUILD_CMAKE_ARGS")
+        # A job that uses the variable which its project documents is taken to hide no other.
+        is_told = known and known.cmake_args_variable and host.environment.get(variable)
+        read = host.environment.get if is_told else host.environment.value
+        defined += _items(read("SKBUILD_CMAKE_DEFINE"))
+        given = _items(read("SKBUILD_CMAKE_ARGS"))
         words = given if given and not all(map(is_opaque, given)) else [*words, *given]
     if value := host.environment.value(variable):
         words += shell_words(value)
     return definitions([*(word for one in defined for word in (Value.of("-D"), one)), *words])
 
 
-def _skbuild_list(host: Host, name: str) -> list[Value]:
-    value = host.environment.value(name)
+def _items(value: Value | None) -> list[Value]:
     return [item.strip() for item in value.split(";")] if value and value.text else []
 
 

@@ -174,3 +174,9 @@ def test_whether_a_refused_target_is_really_built(script, count):
 def test_cmake_drops_single_quotes_round_a_value(word, expected):
     [build] = events(Build, job(f"cmake -B build {word}"))
     assert build.defines["A"].text == expected
+
+
+@pytest.mark.parametrize(("prefix", "is_known"), [("CMAKE_ARGS=-DGGML_CUDA=ON", True), ("", False)])
+def test_a_projects_documented_variable_closes_the_others_after_a_gap(prefix, is_known):
+    [build] = events(Build, job(f"source /opt/env.sh\n{prefix} pip install llama-cpp-python"))
+    assert build.defines_known == is_known
