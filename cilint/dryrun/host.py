@@ -14,8 +14,10 @@ from cilint.dryrun.environment import Environment, bounded
 from cilint.dryrun.failure import FailureWatch
 from cilint.dryrun.filesystem import WORKSPACE, FileSystem
 from cilint.dryrun.flow import Flow
+from cilint.dryrun.own_limits import limits_itself
 from cilint.dryrun.state import without
 from cilint.model.events.base import Event, Gap, Site, Step, Work
+from cilint.model.events.runs import Run
 from cilint.model.guard import Choice, alternatives
 from cilint.model.machine import Machine
 from cilint.model.scene import Opening, Opens, Scene, package_key
@@ -147,6 +149,8 @@ class Host(Flow):
         if isinstance(event, Work):
             event.time_limit = self.time_limit
             self.watch.saw(event)
+        if isinstance(event, Run) and self.machine.gpu:
+            event.limits_itself = limits_itself(self, event)
 
     def gap(self, reason: str, *opens: Opens, limit: bool = False) -> None:
         """Record that the trail ends here, and what may have changed beyond it."""

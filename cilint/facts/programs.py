@@ -71,6 +71,11 @@ def launcher_names() -> list[str]:
     return [name for name, kind in _roles().items() if kind == "launcher"]
 
 
+@cache
+def with_limits() -> frozenset[str]:
+    return frozenset(table("programs")["time_limits"]["options"])
+
+
 def limits_time(program: str, word: str) -> bool:
     """Whether this word is the program's own option for a time limit."""
     options = table("programs")["time_limits"]["options"].get(program, "")

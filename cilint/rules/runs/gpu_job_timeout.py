@@ -3,7 +3,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cilint.facts import programs
 from cilint.model.events.base import Work
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.finding import Fix, Report, Severity
@@ -16,7 +15,6 @@ from cilint.source.text import Edit, Span
 
 # GitLab is not here: every project there has a limit of its own, an hour by default.
 _KEYS = {"github": "timeout-minutes: 60", "buildkite": "timeout_in_minutes: 60"}
-_CONFIGURED = re.compile(r"""^[^#]*--timeout\b|^\s*timeout *= *["']?[1-9]""")
 _WATCHES = re.compile(r"\b(timeout|kill)\b")  # over what runs in the background
 _CHORE = re.compile(r"(?i)(?<![a-z])(docs?|lint|format)(?![a-z])")
 
@@ -51,9 +49,7 @@ _CHORE = re.compile(r"(?i)(?<![a-z])(docs?|lint|format)(?![a-z])")
     ],
 )
 def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
-    unlimited = [
-        (trace, runs) for trace in survey.gpu_traces if (runs := _unlimited(survey, trace))
-    ]
+    unlimited = [(trace, runs) for trace in survey.gpu_traces if (runs := _unlimited(trace))]
     warned = set()
     for trace, works in unlimited:
         # A launch is plainer evidence than the name of a test.
@@ -75,7 +71,7 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
         yield trace, _report(Severity.NOTE, message, trace, work, others)
 
 
-def _unlimited(survey: Survey, trace: Trace) -> list[Run]:
+def _unlimited(trace: Trace) -> list[Run]:
     """Its tests and other GPU work, or failing any, whatever scripts it runs on the hardware."""
     if trace.leg.timeout or trace.leg.system not in _KEYS or not trace.machine.runner.gpu:
         return []
@@ -83,25 +79,14 @@ def _unlimited(survey: Survey, trace: Trace) -> list[Run]:
     chosen = [run for run in runs if uses_gpu(trace, run)]
     if not chosen and not _CHORE.search(trace.leg.job):
         chosen = [run for run in runs if run.kind is RunKind.SCRIPT or run.target]
-    return [run for run in chosen if not _is_limited(survey, run)]
+    return [run for run in chosen if not _is_limited(run)]
 
 
-def _is_limited(survey: Survey, run: Run) -> bool:
-    if run.time_limit or (run.site.step and run.site.step.timeout):
+def _is_limited(run: Run) -> bool:
+    step = run.site.step
+    if run.time_limit or run.limits_itself or (step and step.timeout):
         return True
-    if run.detached and run.site.step and _WATCHES.search(text_after(run.span, run.site.step.span)):
-        return True
-    words = [word.text for word in run.words]
-    for program in {run.program, *words}:  # a launcher may start the test runner
-        if any(programs.limits_time(program, word) for word in words):
-            return True
-        if any(map(run.scene.settings, programs.limit_variables(program))):
-            return True
-        files = programs.limit_files(program)
-        places = survey.mentions("timeout", frozenset(files)) if files else ()
-        if any(_CONFIGURED.search(span.file.line(span.line)) for span in places):
-            return True
-    return False
+    return bool(run.detached and step and _WATCHES.search(text_after(run.span, step.span)))
 
 
 def _report(

@@ -75,6 +75,13 @@ def test_scripts_of_a_documentation_job():
     assert found({WORKFLOW: text.replace("  job:", "  docs:")}) == []
 
 
+NESTED = {
+    "scan/pytest.ini": "[pytest]\ntimeout = 600\n",
+    "scan/tests/test_scan.py": "",
+    "other/test_other.py": "",
+}
+
+
 @pytest.mark.parametrize(
     ("script", "files", "count"),
     [
@@ -82,6 +89,11 @@ def test_scripts_of_a_documentation_job():
         ("PYTEST_TIMEOUT=600 pytest", {}, 0),
         ("pytest", {"pytest.ini": "[pytest]\ntimeout = 600\n"}, 0),
         ("pytest", {"pytest.ini": "[pytest]\n# timeout = 600\n"}, 1),
+        ("mpirun -n 4 pytest scan/tests", NESTED, 0),
+        ("pytest scan/tests/test_scan.py::test_long", NESTED, 0),
+        ("cd scan/tests && pytest", NESTED, 0),
+        ("pytest other", NESTED, 1),
+        ("pytest -c ci/gpu.ini", {"ci/gpu.ini": "[pytest]\naddopts = --timeout=60\n"}, 0),
     ],
 )
 def test_limit_of_the_test_runner(script, files, count):

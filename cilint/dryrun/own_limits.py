@@ -1,0 +1,46 @@
+"""Time limits that a program keeps by itself, as pytest does with `--timeout`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from cilint.facts import programs
+from cilint.model.events.runs import Run
+
+if TYPE_CHECKING:
+    from cilint.dryrun.host import Host
+
+_CONFIGURED = re.compile(r"""(?m)^[^#\n]*--timeout\b|^[ \t]*timeout *= *["']?[1-9]""")
+
+
+def limits_itself(host: Host, run: Run) -> bool:
+    """By an option, a variable or its configuration. A launcher may start the test runner."""
+    words = [word.text for word in run.words]
+    for program in programs.with_limits().intersection((run.program, *words)):
+        if any(programs.limits_time(program, word) for word in words):
+            return True
+        if any(map(run.scene.settings, programs.limit_variables(program))):
+            return True
+        paths = _configurations(host, programs.limit_files(program), words)
+        if any(_CONFIGURED.search(file.text) for file in map(host.repository.skim, paths) if file):
+            return True
+    return False
+
+
+def _configurations(host: Host, names: Sequence[str], words: Sequence[str]) -> set[str]:
+    """Those that the command names, and those in or above a place that it names."""
+    places = set(map(PurePosixPath, _places(host, words))) if names else set()
+    folders = {folder for place in places for folder in (place, *place.parents)}
+    named = {str(place) for place in places if place.suffix in (".ini", ".toml", ".cfg")}
+    return named | {str(folder / name) for folder in folders for name in names}
+
+
+def _places(host: Host, words: Sequence[str]) -> Iterator[str]:
+    yield ""  # the folder may be unknown, as in a container
+    for word in (".", *words[1:]):
+        path = word.partition("::")[0].rpartition("=")[2]
+        if path and not path.startswith("-") and (found := host.files.in_repository(path)):
+            yield found
