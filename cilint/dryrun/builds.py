@@ -78,6 +78,10 @@ def project_at(host: Host, path: str, defines: Mapping[str, Setting] | None = No
     if entry is None and (unpacked := _from_archive(host, path)):
         return unpacked
     # An image may be given the build files one by one.
+    if manifest := host.files.in_repository(f"{path}/pyproject.toml"):
+        project = _own_project(host, posixpath.dirname(manifest))
+        if project and project.python and project.python.native is False:
+            return project._replace(root=path, own=True)
     copied = (host.files.in_repository(f"{path}/{name}") for name in ("CMakeLists.txt", "Makefile"))
     own = isinstance(entry, Tree) or any(copied)
     return _guessed(host, path, defines or {})._replace(own=own)

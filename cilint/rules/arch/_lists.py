@@ -41,7 +41,8 @@ class Use(NamedTuple):
         if not isinstance(build, Build) or build.native or build.gpu or build.project.known:
             return False
         is_standing = setting is not None and setting.scope in (Scope.ENV, Scope.ARG)
-        return is_standing and build.project.origin is not None
+        is_unread = build.is_python and not (build.project.own or build.project.python)
+        return is_standing and (is_unread or build.project.origin is not None)
 
     @property
     def evidence(self) -> list[tuple[Place, str]]:

@@ -142,3 +142,22 @@ def test_an_environment_with_compilers_of_its_own(manager, count):
 def test_the_targets_of_a_fork_of_rocm_are_unknown():
     files = image("ours/base", "hipcc --offload-arch=gfx928 --offload-arch=gfx924 a.hip")
     assert [one.span.text for one in found(files)] == ["gfx924"]
+
+
+@pytest.mark.parametrize(("backend", "count"), [("hatchling.build", 0), ("mesonpy", 1)])
+def test_manifest_that_is_copied_alone_shows_a_pure_project(backend, count):
+    files = {
+        "Dockerfile": f"""FROM {cuda("13.0.1")}
+            ENV TORCH_CUDA_ARCH_LIST="7.0 8.0"
+            WORKDIR /app
+            COPY server/pyproject.toml server/
+            RUN cd server && uv sync
+        """,
+        "server/pyproject.toml": f'[build-system]\nbuild-backend = "{backend}"\n',
+    }
+    assert len(found(files)) == count
+
+
+def test_folder_that_cannot_be_read_may_compile_nothing():
+    text = f'FROM {cuda("13.0.1")}\nENV TORCH_CUDA_ARCH_LIST=7.0\nRUN pip install /opt/client\n'
+    assert [one.severity for one in found({"Dockerfile": text})] == ["note"]
