@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _REFERENCE = re.compile(r"(\w+)(?:\[([^]]*)\])?")
 _SPECIAL = frozenset({*"?#@*$!-0", "PWD", "BASH_SOURCE", "PIPESTATUS", "FUNCNAME"})
 _ALWAYS_SET = re.compile(r"BASH\w*|RANDOM|SECONDS|LINENO|E?UID|PPID|OLDPWD|(OS|HOST|MACH)TYPE|_")
+_JOINS_A_LIST = re.compile(r'\$\{(\w+):?\+"?(?::"?\$\{?\1\}?|\$\{?\1\}?"?:)"?\}')
 
 
 class Found(NamedTuple):
@@ -187,7 +188,8 @@ class Parameters:
         text = "".join(value.text for value in found.values)
         lacking = not found.values or (node.operator[0] == ":" and not text)
         if action == "+":
-            if found.open or (text and node.operator[0] == ":" and not HOLE.sub("", text)):
+            may_be_empty = text and node.operator[0] == ":" and not HOLE.sub("", text)
+            if (found.open or may_be_empty) and not self._joins_a_list(node):
                 return [result(self._unknown(node, found.values), node.quoted)]
             return [result(EMPTY, node.quoted)] if lacking else self._operand(node)
         if action == "?":
@@ -203,6 +205,11 @@ class Parameters:
         if action == "=":
             assignment.assign(self.shell, node.name, expansion.joined(chosen), span)
         return chosen
+
+    def _joins_a_list(self, node: Parameter) -> bool:
+        """In `dir${PATH:+:$PATH}`, the folder is a whole item whether or not others follow."""
+        spelling = self.shell.script.text[node.start : node.end]
+        return bool(_JOINS_A_LIST.fullmatch(spelling))
 
     def _operand(self, node: Parameter) -> list[Segment]:
         found = expansion.segments(self.shell, node.operand.parts if node.operand else ())

@@ -19,6 +19,7 @@ def found(*parts):
     [
         f"{LINK}export LD_LIBRARY_PATH={STUBS}\npytest",
         f"{LINK}LD_LIBRARY_PATH={STUBS}/:$LD_LIBRARY_PATH ctest",
+        f'{LINK}export LD_LIBRARY_PATH="{STUBS}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"\npytest',
         f"ln -s {STUBS}/libcuda.so /tmp/lib/libcuda.so.1\nLD_LIBRARY_PATH=/tmp/lib pytest",
     ],
 )
