@@ -33,6 +33,7 @@ class Ledger:
         self._by_pipeline: Counter[str] = Counter()
         self._runaways: set[str] = set()
         self._total = 0
+        self.of_lone_files = 0
         self.reading = 0  # of build files, since the last leg finished
 
     def budget_for(self, leg: Leg) -> Budget:
@@ -56,6 +57,8 @@ class Ledger:
         self._by_pipeline[leg.path] += work + self.reading
         self._total += work + self.reading
         self.reading = 0
+        if leg.system == "lone":
+            self.of_lone_files += work
         if work > MOST_WORK:
             self._runaways.add(leg.title)
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from cilint.dryrun.budget import Ledger
 from cilint.dryrun.failure import Cover
 from cilint.dryrun.filesystem import GLOB
 from cilint.dryrun.flow import Action, Frame
@@ -25,6 +26,7 @@ MOST_LOOPED = 300  # for a nest of loops
 MOST_LISTED = 2000  # for a pipeline's outermost loop over a short list: each item tends to matter
 MOST_NESTED = 3000  # for a loop with those of the functions and scripts that it calls
 SHORT_LIST = 32
+MOST_LONE_WORK = 400_000  # past it, the loops of files that no pipeline reaches get one pass
 
 
 class _Loop:
@@ -60,6 +62,8 @@ class _Loop:
         """A loop that was too long for one leg gets only one pass on the others."""
         host = self._shell.host
         if host.commands - self._shell.loop_starts[0] > MOST_NESTED:
+            return True
+        if host.lone and host.repository.derive(Ledger, Ledger).of_lone_files > MOST_LONE_WORK:
             return True
         if self._is_listed:
             return host.commands - self._start > MOST_LISTED

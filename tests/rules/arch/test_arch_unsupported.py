@@ -159,5 +159,5 @@ def test_manifest_that_is_copied_alone_shows_a_pure_project(backend, count):
 
 
 def test_folder_that_cannot_be_read_may_compile_nothing():
-    text = f'FROM {cuda("13.0.1")}\nENV TORCH_CUDA_ARCH_LIST=7.0\nRUN pip install /opt/client\n'
+    text = f"FROM {cuda('13.0.1')}\nENV TORCH_CUDA_ARCH_LIST=7.0\nRUN pip install /opt/client\n"
     assert [one.severity for one in found({"Dockerfile": text})] == ["note"]
