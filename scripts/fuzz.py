@@ -350,7 +350,7 @@ def fuzz_parser(name: str, dice: random.Random, files: Files) -> None:
 @contextmanager
 def _mutated_repository(original: Files, dice: random.Random, files: Files) -> Iterator[Path]:
     files.update(original)
-    path = dice.choice(list(files))
+    path = dice.choice(list(original))
     other = dice.choice(list(dice.choice(repositories()).values()))
     for _ in range(4):  # data that does not parse tests little else
         files[path] = mutated(original[path], other, dice)
@@ -363,6 +363,17 @@ def _mutated_repository(original: Files, dice: random.Random, files: Files) -> I
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_bytes(body.encode())
         yield root
+
+
+def fuzz_reader(command: str, names: tuple[str, ...], dice: random.Random, files: Files) -> None:
+    """For files that get their meaning only in the dry run: one of them is mutated each round."""
+    steps = [{"run": command}]
+    workflow = {"on": "push", "jobs": {"a": {"runs-on": ["self-hosted", "h100"], "steps": steps}}}
+    files.update({".github/workflows/ci.yml": json.dumps(workflow)})
+    files.update({name: SAMPLES[name] for name in ("Dockerfile", "pyproject.toml")})
+    with _mutated_repository({name: SAMPLES[name] for name in names}, dice, files) as root:
+        faults = cilint.check(root).faults
+        assert not faults, faults
 
 
 def fuzz_check(dice: random.Random, files: Files) -> None:
@@ -394,6 +405,8 @@ def fuzz_fixer(dice: random.Random, files: Files) -> None:
 
 TARGETS: dict[str, Callable[[random.Random, Files], None]] = {
     **{name: partial(fuzz_parser, name) for name in PARSERS},
+    "bake": partial(fuzz_reader, "docker buildx bake", ("docker-bake.hcl", "docker-bake.json")),
+    "tox": partial(fuzz_reader, "tox -- a; tox -e gpu", ("tox.ini",)),
     "check": fuzz_check,
     "fixer": fuzz_fixer,
 }

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from cilint.model.trace import Leg
+from cilint.model.value import Value
 from cilint.source.repository import Repository
 
 MOST_WORK = 500_000  # for each leg
@@ -15,6 +16,11 @@ MOST_RUNAWAYS = 2  # jobs that meet the limit for a leg; such work is slower and
 SPARE_WORK = 10_000  # for each pipeline or lone file that comes after the repository's limit
 COMMAND_WORK = 10
 STEP_WORK = 60
+
+
+def work_of(text: Value) -> int:
+    """Of making one copy."""
+    return len(text.text) // 64 + len(text.pieces)
 
 
 class OverBudget(Exception):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from cilint.dryrun.environment import bounded
+from cilint.dryrun.shell import patterns
 from cilint.dryrun.state import without
 from cilint.model.events.packages import FileWritten
 from cilint.model.files import (
@@ -191,12 +191,12 @@ class FileSystem:
         pattern = self.absolute(pattern).rstrip("/")
         if HOLE.match(pattern.lstrip("/")) or not pattern.strip("/*"):
             return  # it may be anywhere, so it is most likely something else
-        depth = pattern.count("/") + 1
+        depth, is_told = pattern.count("/") + 1, is_known(pattern)
+        regex = _compiled(pattern if is_told else HOLE.sub("*", pattern) + "/*")
 
         def matches(path: str) -> bool:
-            if is_known(pattern):
-                return fnmatchcase("/".join(path.split("/")[:depth]), pattern)
-            return fnmatchcase(f"{path}/", HOLE.sub("*", pattern) + "/*")
+            subject = "/".join(path.split("/")[:depth]) if is_told else f"{path}/"
+            return regex is None or bool(regex.fullmatch(subject))
 
         state = self._host.state
         gone = [
@@ -273,12 +273,17 @@ class FileSystem:
         return [path[:-1] for path in found if self.in_repository(path) is not None]
 
     def _matching(self, folder: str, pattern: str) -> list[str]:
-        inside = self.in_repository(folder or ".")
+        inside, regex = self.in_repository(folder or "."), _compiled(pattern)
         return [
             name
             for name in ({} if inside is None else self._repository.listing(inside))
-            if fnmatchcase(name, pattern) and (name[0] != "." or pattern[0] == ".")
+            if regex and regex.fullmatch(name) and (name[0] != "." or pattern[0] == ".")
         ]
+
+
+def _compiled(glob: str) -> re.Pattern[str] | None:
+    """Its quoting is gone by now, so a backslash stands for itself."""
+    return patterns.compiled(glob.replace("\\", "\\\\"))
 
 
 def _after_last_hole(path: str) -> str | None:

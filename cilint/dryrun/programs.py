@@ -93,7 +93,9 @@ def _dispatch(host: Host, call: Call) -> Status | None:
 def _shim(host: Host, name: str) -> str | None:
     """A script that the job has put on PATH in a known program's place; a GPU tool's link too."""
     path, files = host.state.variables.get("PATH"), host.state.files
-    for folder in path.text.split(":") if isinstance(path, Setting) else ():
+    folders = path.text.split(":") if isinstance(path, Setting) else []
+    host.charge(len(folders) // 4)
+    for folder in folders:
         place = f"{folder}/{name}"
         entry = files.get(place)
         if isinstance(entry, Link):

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cilint.model.events.base import Event
+from cilint.model.events.base import Event, Work
 from cilint.model.finding import Finding, Place, Related, Report, span_of
 from cilint.model.guard import ALWAYS, Guard, compatible, is_certain
 from cilint.model.setting import Setting
@@ -61,9 +61,16 @@ def nearest_causes(claims: Sequence[Claim]) -> list[Claim]:
 def merged(claims: Iterable[Claim]) -> list[tuple[Finding, list[Claim]]]:
     """In order of place, each with its fingerprint and the claims that it was made of."""
     groups: dict[tuple[str, int, int, str, str], list[Claim]] = {}
+    first_of_call: dict[tuple[Span, str, str, str], Work] = {}
     for claim in claims:
-        span = claim.span
-        key = (span.path, span.start, span.end, claim.rule.name, shown(claim.report.subject))
+        span, report = claim.span, claim.report
+        # Each body of a wrapper needs its own edit, so a claim that has one keeps its place.
+        if isinstance(work := report.event, Work) and span == work.span and not report.fix:
+            for call in _giving_words(work):
+                fault = (call, claim.rule.name, report.subject, report.message)
+                first = first_of_call.setdefault(fault, work)
+                span = span if compatible(first.guard, work.guard) else first.span
+        key = (span.path, span.start, span.end, claim.rule.name, shown(report.subject))
         groups.setdefault(key, []).append(claim)
     occurrences: Counter[tuple[str, ...]] = Counter()
     findings = []
@@ -74,6 +81,13 @@ def merged(claims: Iterable[Claim]) -> list[tuple[Finding, list[Claim]]]:
         digest = hashlib.sha256(repr((*identity, occurrences[identity])).encode()).hexdigest()
         findings.append((finding._replace(fingerprint=digest[:32]), groups[key]))
     return findings
+
+
+def _giving_words(work: Work) -> list[Span]:
+    """The call of a wrapper that holds this command. It is one fault, whichever body it takes."""
+    written = [span for word in work.words for span in word.spans]
+    calls = work.site.callers[-1:]
+    return [one for one in calls if not one.holds(work.span) and any(map(one.holds, written))]
 
 
 def finding_of(claims: Sequence[Claim]) -> Finding:

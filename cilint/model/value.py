@@ -98,14 +98,14 @@ class Value:
     @staticmethod
     def concat(parts: Iterable[Value]) -> Value:
         text = ""
-        pieces: tuple[Piece, ...] = ()
+        pieces: list[Piece] = []
         for part in parts:
             if not text:
-                text, pieces = part.text, part.pieces or pieces
+                text, pieces = part.text, [*part.pieces] or pieces
             elif part.text:
                 text += part.text
                 pieces += part.pieces
-        return Value(text, pieces)
+        return Value(text, tuple(pieces))
 
     def __repr__(self) -> str:
         return f"Value({str(self)!r})"

@@ -180,3 +180,16 @@ def test_cmake_drops_single_quotes_round_a_value(word, expected):
 def test_a_projects_documented_variable_closes_the_others_after_a_gap(prefix, is_known):
     [build] = events(Build, job(f"source /opt/env.sh\n{prefix} pip install llama-cpp-python"))
     assert build.defines_known == is_known
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "count"),
+    [
+        ('if probe; then PIP() { uv pip "$@"; }; else PIP() { pip "$@"; }; fi', 1),
+        ('PIP() { if probe; then uv pip "$@"; else pip "$@"; fi; }', 1),
+        ('PIP() { uv pip "$@"; pip "$@"; }', 2),
+    ],
+)
+def test_one_call_of_a_wrapper_is_one_fault(wrapper, count):
+    script = f"{wrapper}\ngit clone https://github.com/triton-lang/triton\nPIP install ./triton\n"
+    assert len(findings({"a.sh": script}, rule="slow-linker")) == count

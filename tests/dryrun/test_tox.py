@@ -58,6 +58,30 @@ def test_a_continued_line():
     assert lines("tox", "[testenv]\ncommands = pytest \\\n  gpu: -x \\\n  a") == ["pytest|a"]
 
 
+@pytest.mark.parametrize(
+    "ini",
+    [
+        "    [testenv]\n    commands =\n      pytest a\n    deps = b",
+        "[testenv]\n  deps = b\n  commands = pytest a",
+    ],
+)
+def test_indented_keys(ini):
+    assert lines("tox", ini) == ["pytest|a"]
+
+
+def test_a_space_in_its_folder_splits_no_word():
+    ini = "[testenv]\nsetenv = A={toxinidir}\ncommands = pytest {toxinidir}/t"
+    inner, _ = runs("tox -c 'a b'", "", {"a b/tox.ini": ini})
+    assert [word.text for word in inner.words] == ["pytest", "/github/workspace/a b/t"]
+    assert inner.scene.setting("A").text == "/github/workspace/a b"
+
+
+def test_the_install_of_deps_stands_at_all_of_them():
+    ini = {"tox.ini": "[testenv]\ndeps =\n pytest\n flash-attn"}
+    [build] = events(Build, job("tox"), ini)
+    assert build.span.text == "pytest\n flash-attn"
+
+
 def test_settings_in_pyproject():
     toml = {"pyproject.toml": '[tool.tox]\nlegacy_tox_ini = """\n[testenv]\ncommands = pytest\n"""'}
     assert [run.program for run in events(Run, job("tox"), toml)] == ["pytest", "tox"]

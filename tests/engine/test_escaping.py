@@ -148,6 +148,10 @@ def test_a_deletion_leaves_no_line_that_is_only_a_backslash(path, marked, expect
         ("a.hcl", 'a = "«90»"', "90a", 'a = "90a"'),
         ("a.hcl", "a = «90»", "90a", None),
         ("a.hcl", 'a = "«90»"', "${A}", None),
+        ("tox.conf", "[testenv]\nsetenv = A=«8.0»", "8.0;9.0", None),
+        ("bakefile", 'target "a" { args = { A = «90» } }', "90a", None),
+        ("a.hcl", 'dockerfile-inline = "RUN A=«8,9» make"', "8;9", None),
+        ("a.json", '{"dockerfile-inline": "RUN A=«8,9» make"}', "8;9", None),
     ],
 )
 def test_tox_and_bake_files_take_only_plain_text(path, marked, text, expected):

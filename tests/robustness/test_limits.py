@@ -29,6 +29,19 @@ def script(body):
     return {**job("bash ci/a.sh"), "ci/a.sh": body}
 
 
+def bake(text, calls=1):
+    files = {"docker-bake.hcl": text, "Dockerfile": "FROM ubuntu"}
+    return {**job("docker buildx bake\n" * calls), **files}
+
+
+def target(attributes, before=""):
+    return bake(f'{before}\ntarget "default" {{ {attributes} }}')
+
+
+def tox(text, calls=1):
+    return {**job("tox\n" * calls), "tox.ini": text}
+
+
 def numbered(line, count):
     return "".join(line.format(n=n, next=n + 1) + "\n" for n in range(count))
 
@@ -98,6 +111,37 @@ PAST_A_LIMIT = {
     "an array that doubles": (lambda: script('a+=("${a[*]}" b)\n' * 200), WORK),
     "a folder that doubles": (lambda: script('cd "$PWD$PWD"\n' * 60), WORK),
     "find in find": (lambda: script("find a b c d e f g h -exec " * 14 + "ls {} +"), WORK),
+    "find's word that grows": (
+        lambda: script(f"find {LONG * 20} -exec ls {'{}' * 50_000} +"),
+        WORK,
+    ),
+    "a long PATH": (lambda: script("PATH=$(seq -s: 4000)\n" + "pip install a\n" * 3000), WORK),
+    "bake file size": (lambda: bake("#" * 2**19), "limit of 256 KiB"),
+    "bake arguments": (
+        lambda: target("args = {" + numbered("A{n}=V", 10_000) + "}", f'V = "{LONG * 50}"'),
+        WORK,
+    ),
+    "unknown bake arguments": (
+        lambda: target("args = {" + numbered("(f({n}))=1", 15_000) + "}"),
+        WORK,
+    ),
+    "bake objects": (
+        lambda: target(f"tags = [{'O,' * 5000}]", "O = {" + numbered("k{n}=1", 20_000) + "}"),
+        WORK,
+    ),
+    "bake look-ups": (
+        lambda: target(
+            f"tags = [{'O.a,' * 20_000}]", "O = {a=1," + numbered("k{n}=1", 15_000) + "}"
+        ),
+        WORK,
+    ),
+    "bake groups": (
+        lambda: bake(f"L = [{'1,' * 30_000}]\n" + 'group "default" { targets = L }\n' * 5000),
+        WORK,
+    ),
+    "tox.ini size": (lambda: tox("#" * 2**19), "limit of 256 KiB"),
+    "tox in tox": (lambda: tox("[tox]\nenvlist = a{1-16}\n[testenv]\ncommands = tox"), WORK),
+    "tox variables": (lambda: tox("[testenv]\nsetenv =\n" + numbered(" A{n}=1", 20_000)), WORK),
     "long text": (lambda: script(f"a={LONG}\n" + "a=$a$a\n" * 6 + "b=" + "$a" * 20_000), WORK),
 }
 
@@ -112,6 +156,26 @@ ENDLESS = {
         "a" * 200: "",
     },
     "removals": lambda: script(f"echo > {LONG}; rm *a*a*a*b ./$(c)a$(c)a$(c)a$(c)b"),
+    "a removal by brackets": lambda: script("echo > /o/a; rm /o/*" + "[" * 100_000),
+    "a glob of brackets": lambda: script("ls *" + "[" * 100_000),
+    "a bake pattern": lambda: bake(
+        f'group "default" {{ targets = ["*{"[" * 100_000}"] }}\ntarget "a" {{}}'
+    ),
+    "a broken bake file, often": lambda: bake("A = [" + "1," * 100_000, calls=60),
+    "a broken tox.ini, often": lambda: tox("[a]\nb =\n" + " c\n" * 80_000 + "?", calls=60),
+    "tox lines": lambda: tox("[testenv]\ncommands =\n" + " a\n" * 80_000),
+    "tox sections": lambda: tox(numbered("[testenv:a{n}x{{1-250}}]", 10_000)),
+    "tox names": lambda: tox("[tox]\nenvlist = {" + "1-999," * 40_000 + "1}"),
+    "tox patterns": lambda: tox("[testenv]\npassenv = *" + "[" * 100_000),
+    "an entry point": lambda: {
+        **job("docker build ."),
+        "Dockerfile": "FROM ubuntu\nCOPY e /e\nENTRYPOINT [" + '"/e",' * 5000 + '"a"]',
+        "e": "a=1 " * 100_000,
+    },
+    "Make includes": lambda: {
+        **job("echo a > c.mk; make"),
+        "Makefile": numbered("V{n}=1", 10_000) + "include c.mk\n" * 10_000 + "all:\n\tnvcc a.cu",
+    },
     "ignore patterns": lambda: {".gitignore": "*a" * 30 + "b", "a" * 100 + ".sh": "nvcc a.cu"},
     "arithmetic": lambda: script(f"a={'b+' * 400}1 b={'c+' * 400}1 c={'d+' * 400}1; e=$((a))"),
     "a variable that doubles": lambda: script("a=bb\n" + "a=$a$a\n" * 100),

@@ -11,7 +11,7 @@ from cilint.dryrun.docker.compose import USUAL_FILES, Project
 from cilint.dryrun.host import Host
 from cilint.dryrun.state import Status
 from cilint.model.value import EMPTY, Value, shown
-from cilint.source.text import ParseError
+from cilint.source.text import ParseError, PastLimit
 
 MOST_TARGETS = 32  # that one command builds
 
@@ -40,7 +40,8 @@ def build_targets(host: Host, given: Arguments, build: Builder) -> None:
     try:
         is_whole = _read_files(host, given, definition)
     except ParseError as error:
-        host.gap(f"the bake file cannot be parsed: {error.message}")
+        reason = f"the bake file cannot be parsed: {error.message}"
+        host.gap(reason, limit=isinstance(error, PastLimit))
         return
     definition.name_targets()
     known = is_whole and given.known and definition.overrides_known
@@ -59,7 +60,8 @@ def build_targets(host: Host, given: Arguments, build: Builder) -> None:
         elif _builds(target.texts.get("call")):
             for _, source in target.tables["contexts"].values():
                 needed = source.text.removeprefix("target:")
-                names += [needed] if needed != source.text and needed not in names else []
+                if needed != source.text and len(names) <= MOST_TARGETS and needed not in names:
+                    names.append(needed)
             inline = target.texts.get("dockerfile-inline", EMPTY)
             with host.pipe(inline) as pipe, host.using(stdin=pipe):
                 build(host, _arguments(host, target, known=known))

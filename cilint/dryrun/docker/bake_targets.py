@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from itertools import product
 from math import prod
 
+from cilint.dryrun.budget import work_of
 from cilint.dryrun.docker.bake_values import Data, Expression, Row, Variables, text_of
 from cilint.dryrun.documents import MOST_ROWS, TOO_MANY_ROWS
 from cilint.dryrun.host import Host
-from cilint.model.value import Value, is_known
+from cilint.dryrun.shell.patterns import matches
+from cilint.model.value import EMPTY, Value, is_known
+from cilint.source.text import ParseError, PastLimit
 from cilint.syntax.hcl import Block, parse_hcl, parse_hcl_json
+from cilint.syntax.shell.parser import LONGEST_SCRIPT
 
 DEEPEST_INHERITANCE = 16
 
@@ -25,20 +28,38 @@ Attributes = dict[str, Expression]
 
 
 class Target:
-    def __init__(self) -> None:
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self.texts: dict[str, Value] = {}
         self.lists: dict[str, list[Value]] = {}
         self.tables: dict[str, dict[str, tuple[Value, Value]]] = {key: {} for key in _TABLES}
 
     def enter(self, key: str, name: Value, value: Value) -> None:
         table = self.tables[key]
+        self._host.charge(work_of(name) + work_of(value))
         if not name.known:  # it may be any of the earlier ones
+            self._host.charge(len(table))
             table.update({text: (one, _any_value(one)) for text, (one, _) in table.items()})
         table[name.text] = (name, value)
 
     def extend(self, key: str, items: list[Value]) -> None:
         kept = self.lists.get(key, []) if key == "cache-from" else []
+        self._host.charge(len(kept) + len(items))
         self.lists[key] = list({one.text: one for one in (*kept, *items)}.values())
+
+    def assign(self, key: str, data: Data) -> None:
+        if key in _TEXTS:
+            self.texts[key] = text_of(data)
+        elif key in _LISTS:
+            self.extend(key, _listed(self._host, data))
+        elif isinstance(data, dict):
+            self._host.charge(len(data))
+            for name, item in data.values():
+                if item is not None:
+                    self.enter(key, name, text_of(item))
+        else:
+            anything = Value.unknown(f"(the {key} of the bake file)")
+            self.enter(key, anything, anything)
 
     def inherit(self, parent: Target) -> None:
         self.texts.update(parent.texts)
@@ -53,22 +74,29 @@ def _any_value(name: Value) -> Value:
     return Value.unknown(f"${name}", name.span)
 
 
-def _listed(data: Data) -> list[Value]:
+def _listed(host: Host, data: Data) -> list[Value]:
     """An object in a list, as a cache may be written, becomes its `a=b,c=d`."""
-    items = [
-        Value.of(",").join(name + "=" + text_of(one) for name, one in item.values())
-        if isinstance(item, dict)
-        else text_of(item)
-        for item in (data if isinstance(data, list) else [data])
-        if item is not None
-    ]
-    return [item for item in items if item.text]
+    items = []
+    for item in data if isinstance(data, list) else [data]:
+        if isinstance(item, dict):
+            host.charge(sum(work_of(name) + work_of(text_of(one)) for name, one in item.values()))
+            item = Value.of(",").join(name + "=" + text_of(one) for name, one in item.values())
+        text = EMPTY if item is None else text_of(item)
+        host.charge(1 + work_of(text))
+        items += [text] if text.text else []
+    return items
 
 
-def _parsed(text: str) -> Block:
-    if text.lstrip().startswith("{"):
-        return parse_hcl_json(text, ("variable", "function", "group", "target"))
-    return parse_hcl(text)
+def _parsed(text: str) -> Block | ParseError:
+    """The error is a result too, so that a broken file is parsed only once."""
+    if len(text) > LONGEST_SCRIPT:
+        return PastLimit(f"it is past the limit of {LONGEST_SCRIPT // 1024} KiB", 0)
+    try:
+        if text.lstrip().startswith("{"):
+            return parse_hcl_json(text, ("variable", "function", "group", "target"))
+        return parse_hcl(text)
+    except ParseError as error:
+        return error
 
 
 class Definition:
@@ -87,10 +115,13 @@ class Definition:
     def read(self, text: Value) -> None:
         """May raise ParseError."""
         file = self._host.repository.derive((Definition, text.text), lambda: _parsed(text.text))
+        if isinstance(file, ParseError):
+            raise file.with_traceback(None)
         variables = self._variables
-        self._host.charge(len(file.attributes) + len(file.blocks))
+        self._host.charge(work_of(text) + len(file.attributes) + len(file.blocks))
         variables.assigned.update({k: Expression(one, text) for k, one in file.attributes.items()})
         for block in file.blocks:
+            self._host.charge(len(block.attributes) // 8)
             attributes = {key: Expression(one, text) for key, one in block.attributes.items()}
             if block.type == "variable":
                 variables.declared.setdefault(block.label, {}).update(attributes)
@@ -107,7 +138,7 @@ class Definition:
         """Once all files are read, since a later one may set the variables of an earlier."""
         for block_type, label, attributes in self._blocks:
             if block_type == "group":
-                members = _listed(self._value(attributes, "targets", {}))
+                members = _listed(self._host, self._value(attributes, "targets", {}))
                 self._groups.setdefault(label, []).extend(one.text for one in members)
             elif block_type == "target" and "matrix" in attributes:
                 self._groups.setdefault(label, []).extend(self._matrix(label, attributes))
@@ -144,7 +175,7 @@ class Definition:
             seen.add(name)
             if "*" in name:
                 self._host.charge(len(self._layers))
-                waiting += (one for one in reversed(self._layers) if fnmatchcase(one, name))
+                waiting += (one for one in reversed(self._layers) if matches(name, one))
             elif name in self._groups and name not in self._groups[name]:
                 waiting += reversed(self._groups[name])
             else:
@@ -159,17 +190,16 @@ class Definition:
         return self._targets.get(name)
 
     def _resolved(self, name: str, depth: int) -> Target | None:
-        target = Target()
+        target = Target(self._host)
         for attributes, row in self._layers[name]:
-            for named in _listed(self._value(attributes, "inherits", row)):
+            for named in _listed(self._host, self._value(attributes, "inherits", row)):
                 if (parent := self.target(named.text, depth + 1)) is None:
                     return None
-                self._host.charge(sum(map(len, (*parent.tables.values(), *parent.lists.values()))))
                 target.inherit(parent)
         for attributes, row in self._layers[name]:
             for key in (*_TEXTS, *_LISTS, *_TABLES):
                 if (data := self._value(attributes, key, row)) is not None:
-                    _assign(target, key, data)
+                    target.assign(key, data)
         self._override(target, name)
         return target
 
@@ -177,14 +207,15 @@ class Definition:
         replaced = set()
         for word, found in self._overrides:
             pattern, key = found[1], found[2].replace("platform", "platforms")
-            is_sure = pattern == "*" or is_known(pattern + name)
-            if is_sure and not fnmatchcase(name, pattern):
+            self._host.charge(1)
+            applies = matches(pattern, name)
+            if applies is False:
                 continue
             value: Value | None = word[found.end() :]
             entry = word[found.start(3) : found.end(3)] if found[3] else None
             if entry and not found[0].endswith("="):
                 value = self._host.environment.value(entry.text)
-            if not is_sure:
+            if applies is None:
                 value = Value.unknown(f"(--set {word})", word.span)
             if value and entry and key in _TABLES:
                 target.enter(key, entry, value)
@@ -192,19 +223,5 @@ class Definition:
                 target.texts[key] = value
             elif value and key in _LISTS:
                 kept = target.lists.get(key, []) if found[4] or key in replaced else []
-                target.lists[key] = [*kept, *_listed(value)]
+                target.lists[key] = [*kept, *_listed(self._host, value)]
                 replaced.add(key)
-
-
-def _assign(target: Target, key: str, data: Data) -> None:
-    if key in _TEXTS:
-        target.texts[key] = text_of(data)
-    elif key in _LISTS:
-        target.extend(key, _listed(data))
-    elif isinstance(data, dict):
-        for name, item in data.values():
-            if item is not None:
-                target.enter(key, name, text_of(item))
-    else:
-        anything = Value.unknown(f"(the {key} of the bake file)")
-        target.enter(key, anything, anything)

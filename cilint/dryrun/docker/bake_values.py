@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from cilint.dryrun.budget import work_of
 from cilint.dryrun.environment import bounded
 from cilint.dryrun.host import Host
 from cilint.facts import flags
@@ -63,7 +64,6 @@ def _number(written: Value) -> Data:
 
 
 def _passed(data: Data, place: Value, *, assumed: bool = False) -> Data:
-
     if isinstance(data, Typed):
         return data._replace(value=data.value.via(place.span, assumed=assumed))
     return data.via(place.span, assumed=assumed) if isinstance(data, Value) else data
@@ -112,6 +112,7 @@ class Variables:
         if node.kind is Kind.TEMPLATE:
             return parts[0] if len(parts) == 1 else self._joined(parts or [written[:0]], written)
         if node.kind is Kind.INDEX:
+            self._host.charge(len(parts[0]) // 16 if isinstance(parts[0], dict) else 0)
             return _item(parts[0], text_of(parts[1]), written)
         if node.kind is Kind.CALL:
             return self._call(node.text, parts, written)
@@ -119,7 +120,7 @@ class Variables:
 
     def _joined(self, parts: Sequence[Data], written: Value) -> Value:
         texts = [text_of(part) for part in parts]
-        self._host.charge(sum(len(text.text) // 64 + len(text.pieces) for text in texts))
+        self._host.charge(sum(map(work_of, texts)))
         return bounded(Value.concat(texts), _unknown(written).text)
 
     def _call(self, name: str, given: list[Data], written: Value) -> Data:

@@ -52,8 +52,9 @@ def build_image(host: Host, request: Request) -> Snapshot | None:
 def _changed_by(host: Host, entrypoint: Sequence[Value]) -> list[str]:
     """The image's variables that its entry point may set or unset before anything reads them."""
     paths = filter(None, (host.files.in_repository(word.text) for word in entrypoint))
-    scripts = filter(None, map(host.repository.skim, paths))
+    scripts = filter(None, map(host.repository.skim, dict.fromkeys(paths)))
     text = "\n".join([*(word.text for word in entrypoint), *(file.text for file in scripts)])
+    host.charge(len(text) // 64)
     names = {name for found in _CHANGED.findall(text) for name in "".join(found).split()}
     return [one.name for one in host.scene().exported() if one.name in names]
 

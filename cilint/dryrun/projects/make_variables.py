@@ -140,6 +140,9 @@ class Variables:
     def forget_all(self) -> None:
         """Text that is not followed may have set any variable anew, but for Make's own."""
         self.open = True
+        self.expansions += len(self.table) // 8
+        if self.expansions > MOST_EXPANSIONS:  # every reference is unknown by now
+            return
         for name, variable in self.table.items():
             if not (variable.forced or name == "SHELL" or _SET_BY_MAKE.fullmatch(name)):
                 self.table[name] = Variable(Value.unknown(f"$({name})"))

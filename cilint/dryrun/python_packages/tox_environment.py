@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 
 from cilint.dryrun import software
-from cilint.dryrun.arguments import Arguments, shell_words
+from cilint.dryrun.arguments import Arguments
 from cilint.dryrun.failure import Cover
+from cilint.dryrun.filesystem import GLOB
 from cilint.dryrun.host import INSTALLS, Host
 from cilint.dryrun.python_packages import environments
-from cilint.dryrun.python_packages.tox_settings import Settings, Unreadable
+from cilint.dryrun.python_packages.tox_settings import Settings, Unreadable, with_spaces, words_of
+from cilint.dryrun.shell.patterns import matches
 from cilint.dryrun.shell.script import Script
 from cilint.facts import installers
 from cilint.model.guard import Choice
 from cilint.model.machine import Package
 from cilint.model.scene import SYSTEM_PYTHON, Opening, Opens
 from cilint.model.setting import Scope, Setting, Variable
-from cilint.model.value import Value
+from cilint.model.value import SPACE, Value
 from cilint.source.text import Span
 
+_ENVIRONMENT_WORK = 200
 _UNKNOWN: Choice[Variable | Opening] = Choice(())  # neither set nor unset
 _DECIDE_WHAT_RUNS = {"base", "platform", "disallowpassenv"}
 # Any other key, a plugin's included, may change what is installed.
@@ -63,7 +65,7 @@ class Environment:
         self._variables_known = settings.variables_known
         self._passed = [one.text for one in settings.text("passenv").findall(r"[^\s,]+")]
         self._installs_known = not has_plugins and settings.keys <= _UNDERSTOOD
-        self._installer = shell_words(settings.text("installcommand"))
+        self._installer = words_of(SPACE.join(settings.lines("installcommand")))
         self._deps = settings.lines("deps")
         self._extras = ",".join(re.findall(r"[^\s,]+", settings.text("extras").text))
         package = settings.text("package").text or "sdist"
@@ -85,6 +87,7 @@ class Environment:
     def run(self) -> None:
         host = self._host
         host.state.status = 0
+        host.charge(_ENVIRONMENT_WORK)
         self._create()
         with host.child_process(), host.using(python=None):
             self._set_variables()
@@ -113,12 +116,15 @@ class Environment:
 
     def _withhold(self, passed: Sequence[str]) -> None:
         """tox's releases and plugins differ on what they pass, so the rest is only unknown."""
-        globs = [one.upper() for one in (*passed, *installers.passed_by_tox())]
+        names = {one.upper() for one in (*passed, *installers.passed_by_tox())}
+        globs = [*filter(GLOB.search, names)]
         state = self._host.state
-        self._host.charge(len(state.variables) * len(globs) // 64)
+        self._host.charge(len(names) + len(state.variables) * len(globs) // 4)
         state.variables = {
             name: cell
-            if name.startswith("?") or any(fnmatchcase(name.upper(), one) for one in globs)
+            if name.startswith("?")
+            or name.upper() in names
+            or any(matches(one, name.upper()) for one in globs)
             else _UNKNOWN
             for name, cell in state.variables.items()
         }
@@ -129,6 +135,7 @@ class Environment:
         if not self._variables_known:
             host.open("tox's setenv is not all known", Opens.VARIABLES)
         for name, value in self._variables:
+            host.spend()
             if value is None:
                 host.environment.put(name.text, _UNKNOWN)
             else:
@@ -142,8 +149,10 @@ class Environment:
             host.gap("what tox installs is not followed", Opens.PACKAGES)
             return
         if self._deps:
-            words = (shell_words(one) if one.text[0] == "-" else [one] for one in self._deps)
-            self._pip([word for line in words for word in line], self._deps[0])
+            words = (
+                words_of(one) if one.text[0] == "-" else [with_spaces(one)] for one in self._deps
+            )
+            self._pip([word for line in words for word in line], SPACE.join(self._deps))
         is_project = any(map(host.files.entry, ("setup.py", "pyproject.toml")))
         if self._package and is_project and not self._has_failed():
             self._install_project()
@@ -164,6 +173,7 @@ class Environment:
     def _pip(self, packages: list[Value], at: Value) -> None:
         host = self._host
         command = self._installer or Value.of("pip install {packages}").words()
+        host.charge(len(command) * len(packages))
         words = [
             one for word in command for one in (packages if word.text == "{packages}" else [word])
         ]
@@ -190,4 +200,6 @@ class Environment:
         if re.search(r"\\[\s\"'\\]", line.text):
             host.gap("a command of tox's with escapes is not followed", *INSTALLS)
         else:
-            host.shell.run(shell_words(line))
+            words = words_of(line)
+            host.charge(len(words))
+            host.shell.run(words)

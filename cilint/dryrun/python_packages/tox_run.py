@@ -5,8 +5,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from cilint.dryrun.arguments import Arguments, Syntax
+from cilint.dryrun.budget import work_of
 from cilint.dryrun.host import Call, Host
 from cilint.dryrun.projects.toml_file import table_at
 from cilint.dryrun.python_packages import environments
@@ -22,6 +24,7 @@ from cilint.dryrun.python_packages.tox_settings import (
 from cilint.dryrun.state import Status
 from cilint.model.machine import Package, System
 from cilint.model.value import NEWLINE, Value, is_known
+from cilint.syntax.shell.parser import LONGEST_SCRIPT
 
 MOST_ENVIRONMENTS = 16  # that one call runs
 
@@ -80,8 +83,22 @@ def _configuration(host: Host, given: Arguments) -> dict[str, Section]:
     is_other = name.endswith(".cfg") or host.files.entry("toxfile.py")
     if not isinstance(text, Value) or not text.known or is_other:
         raise Unreadable
-    file = text
-    return host.repository.derive((Settings, file.text, file.pieces), lambda: read_sections(file))
+    if len(text.text) > LONGEST_SCRIPT:
+        host.gap(f"tox's settings go past the limit of {LONGEST_SCRIPT // 1024} KiB", limit=True)
+        raise Unreadable
+    host.charge(work_of(text))
+    sections = host.repository.derive((Settings, text.text, text.pieces), partial(_sections, text))
+    if not sections:
+        raise Unreadable
+    return sections
+
+
+def _sections(text: Value) -> dict[str, Section]:
+    """Empty for a broken file, which is then read only once."""
+    try:
+        return read_sections(text)
+    except Unreadable:
+        return {}
 
 
 def _core(sections: Mapping[str, Section], *keys: str) -> str:

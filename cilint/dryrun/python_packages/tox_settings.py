@@ -5,11 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from cilint.dryrun.arguments import shell_words
+from cilint.dryrun.budget import work_of
 from cilint.dryrun.environment import bounded
 from cilint.dryrun.host import Host
 from cilint.model.value import EMPTY, NEWLINE, SPACE, Value
 
 MOST_NAMES = 256  # that one list of environments or one condition expands to
+MOST_SECTIONS = 4096
+LONGEST_NAME = 1000  # with its braces
 DEEPEST_SUBSTITUTION = 16
 
 _SECTION = re.compile(r"\[(.+)\]")
@@ -22,6 +26,7 @@ _RANGE = re.compile(r"([0-9]{1,3})-([0-9]{1,3})")
 _MARK = re.compile(r"\\[{}:;#\[\]]|\[\]|[{}]")
 _REFERENCE = re.compile(r"\[([^\[\]]++)\]([\w-]++)")
 _HEADER = "[]"  # the key under which a section keeps its own first line
+_PATH_SPACE = "\0"  # stands for a space in one of tox's folders, which splits no word
 _SYSTEMS = {"linux", "darwin", "win32"}  # factors of every environment, in later releases only
 
 Section = Mapping[str, list[Value]]  # the lines of each key
@@ -36,29 +41,40 @@ def key_of(written: str) -> str:
     return written.lower().replace("_", "")
 
 
+def words_of(line: Value) -> list[Value]:
+    """Of a command or of pip's options, from `Settings.lines`."""
+    return [with_spaces(word) for word in shell_words(line)]
+
+
+def with_spaces(text: Value) -> Value:
+    return text.becomes(text.text.replace(_PATH_SPACE, " "))
+
+
 def read_sections(text: Value) -> dict[str, Section]:
+    """A line continues a key if it is indented further, as Python's configparser has it."""
     sections: dict[str, Section] = {}
     section: dict[str, list[Value]] = {}
-    lines = None
+    lines, key_indent, named = None, 0, 0
     for line in text.lines():
         if comment := _COMMENT.search(line.text):
             line = line[: comment.start()]
         if not line.text.strip():
             continue
-        if line.text[0].isspace() and lines is not None:
-            lines.append(line.strip())
+        indent, line = len(line.text) - len(line.text.lstrip()), line.strip()
+        if indent > key_indent and lines is not None:
+            lines.append(line)
         elif header := _SECTION.match(line.text):
             section, lines = {_HEADER: [line]}, None
             is_generative = header[1].startswith("testenv:")
             for name in expand_names(header[1]) if is_generative else [header[1]]:
-                if sections.setdefault(name, section) is not section:
+                named += 1
+                if sections.setdefault(name, section) is not section or named > MOST_SECTIONS:
                     raise Unreadable
         elif key := _KEY.match(line.text):
             lines = section[key_of(key[1])] = [line[key.end() :].strip()]
+            key_indent = indent
         else:
             raise Unreadable
-    if not sections:
-        raise Unreadable
     return sections
 
 
@@ -69,6 +85,8 @@ def expand_names(text: str) -> list[str]:
         if not waiting:
             return [name for name in names if name]
         name = waiting.pop().strip()
+        if len(name) > LONGEST_NAME:
+            break
         if group := _GROUP.search(name):
             options = [one for item in group[1].split(",") for one in _options(item.strip())]
             waiting += (name[: group.start()] + one + name[group.end() :] for one in options[::-1])
@@ -100,6 +118,7 @@ class Settings:
         self._own = sections.get(f"testenv:{name}", {})
         self._base = sections.get("testenv", {})
         self.keys = (self._own.keys() | self._base.keys()) - {_HEADER}
+        host.charge(len(self.keys) // 8)
         self.header = (self._own or self._base or next(iter(sections.values())))[_HEADER][0]
         root = host.files.folder
         self.folder = f"{root}/.tox/{name}"
@@ -126,7 +145,7 @@ class Settings:
         return [line.strip() for line in text.lines() if line.text.strip()]
 
     def text(self, key: str) -> Value:
-        return SPACE.join(self.lines(key))
+        return with_spaces(SPACE.join(self.lines(key)))
 
     def is_on(self, key: str) -> bool:
         word = self.text(key).text.lower()
@@ -156,17 +175,19 @@ class Settings:
             self._host.charge(1 + len(line.text) // 64)
             if condition := _CONDITION.match(line.text):
                 line = line[condition.end() :]
-                if not any(map(self._holds, expand_names(condition[1]))):
+                names = expand_names(condition[1])
+                self._host.charge(len(names) * (1 + condition[1].count("{")))
+                if not any(map(self._holds, names)):
                     if line.text.endswith("\\") != is_open:
                         raise Unreadable
                     continue
             start = kept.pop() + " " if is_open else EMPTY
+            self._host.charge(len(start.pieces) // 64)
             is_open = line.text.endswith("\\")
             kept.append(bounded(start + (line[:-1] if is_open else line), "a line of tox's"))
         return [line for line in kept if line.text]
 
     def _holds(self, condition: str) -> bool:
-        self._host.charge(1)
         factors = {one.lstrip("!"): not one.startswith("!") for one in condition.split("-")}
         if factors.keys() & _SYSTEMS - self._factors:
             raise Unreadable
@@ -191,7 +212,7 @@ class Settings:
         if not self.variables_known:
             return Value.unknown(f"${name}", self._assigned[name][1].span)
         self._resolving.add(name)
-        value = self._substituted(self._assigned[name][1])
+        value = with_spaces(self._substituted(self._assigned[name][1]))
         self._resolving.discard(name)
         return value
 
@@ -213,7 +234,7 @@ class Settings:
             else:
                 opened += [(len(parts), mark.start())] if mark[0] == "{" else []
                 parts.append(text[done - 1 : done])
-            self._host.charge(1 + len(parts[-1].text) // 64 + len(parts[-1].pieces))
+            self._host.charge(1 + work_of(parts[-1]))
         self._depth = depth
         return bounded(Value.concat((*parts, text[done:])), "a setting of tox's")
 
@@ -229,7 +250,7 @@ class Settings:
     def _replacement(self, inside: Value) -> Value:
         kind, rest = inside.partition(":")
         if (place := self._places.get(key_of(inside.text))) is not None:
-            return Value.of(place, inside.span)
+            return Value.of(place.replace(" ", _PATH_SPACE), inside.span)
         if kind.text == "posargs":
             return self._arguments() if self._posargs else rest or EMPTY
         if kind.text == "env" and rest:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import pairwise, product, takewhile
 
 from cilint.dryrun.arguments import Syntax
-from cilint.dryrun.budget import COMMAND_WORK
+from cilint.dryrun.budget import COMMAND_WORK, work_of
 from cilint.dryrun.failure import Cover
 from cilint.dryrun.filesystem import GLOB
 from cilint.dryrun.host import Call, Host
@@ -34,7 +34,7 @@ def xargs(host: Host, call: Call) -> Status | None:
     if "replace" in given or "i" in given:
         named = given.last("replace")
         marker = named.text if named and not named.text.startswith("-") else "{}"
-        command = _filled(given.operands, marker, item)
+        command = _filled(host, given.operands, marker, item)
     else:
         command = [*given.operands, item]
     with host.using(stdin=None):
@@ -59,10 +59,11 @@ def find(host: Host, call: Call) -> None:
     for command, root in product(commands, roots[:_MOST_ROOTS]):
         host.spend()
         host.charge(len(command) * COMMAND_WORK)
-        run = partial(host.shell.run, _filled(command, "{}", root + "/" + anything + name))
+        run = partial(host.shell.run, _filled(host, command, "{}", root + "/" + anything + name))
         with host.using(stdin=None):
             host.watch.covered(Cover.IGNORED, host.span, run)
 
 
-def _filled(command: Sequence[Value], marker: str, item: Value) -> list[Value]:
+def _filled(host: Host, command: Sequence[Value], marker: str, item: Value) -> list[Value]:
+    host.charge(sum(word.text.count(marker) for word in command) * work_of(item))
     return [item.join(word.split(marker)) if marker else word for word in command]

@@ -17,6 +17,9 @@ from cilint.syntax.yaml import parse_yaml
 
 # Text that needs no escape. tox's commands pass no shell, so `NAME=value command` is out too.
 _PLAIN = re.compile(r"(?>-[\w-]++=|[\w .,:+/-])*+")
+# Both kinds of file may have any name.
+_TOX_SETTINGS = re.compile(r"(?m)^[ \t]*+\[testenv\b|legacy_tox_ini")
+_BAKE_BLOCK = re.compile(r'(?m)^(?:target|variable) ++"?[\w-]++"? *+\{')
 
 
 def escaped(repository: Repository, edits: Sequence[Edit]) -> tuple[Edit, ...] | None:
@@ -52,11 +55,13 @@ def parses(file: SourceFile) -> bool:
 def _in_file(repository: Repository, file: SourceFile, edits: list[Edit]) -> list[Edit] | None:
     if file.path.endswith((".yml", ".yaml")):
         return yaml_scalars.escaped(repository, file, edits)
-    if file.path.endswith(".hcl"):
+    is_for_tox = file.path.endswith(".ini") or _TOX_SETTINGS.search(file.text)
+    for span, text in edits:
+        # An inline Dockerfile would need the shell's escapes inside the string's.
+        if (is_for_tox or "dockerfile-inline" in _line_before(span)) and not _PLAIN.fullmatch(text):
+            return None
+    if file.path.endswith(".hcl") or _BAKE_BLOCK.search(file.text):
         return edits if all(_fits_hcl(edit) for edit in edits) else None
-    is_for_tox = file.path.endswith(".ini") or "legacy_tox_ini" in file.text
-    if is_for_tox and not all(_PLAIN.fullmatch(text) for _, text in edits):
-        return None
     if file.path.endswith(".json"):
         return _in_strings(list(_json_strings(file, parse_json(file.text))), edits)
     if file.path.endswith(".toml"):
@@ -67,11 +72,13 @@ def _in_file(repository: Repository, file: SourceFile, edits: list[Edit]) -> lis
     return edits
 
 
+def _line_before(span: Span) -> str:
+    return span.file.text[span.file.text.rfind("\n", 0, span.start) + 1 : span.start]
+
+
 def _fits_hcl(edit: Edit) -> bool:
     """Plain text, inside a string: a bare number cannot become `90a`."""
-    file, start, _ = edit.span
-    before = file.text[file.text.rfind("\n", 0, start) + 1 : start]
-    return before.count('"') % 2 == 1 and not re.search(r'["\\{\n]', edit.text)
+    return _line_before(edit.span).count('"') % 2 == 1 and not re.search(r'["\\{\n]', edit.text)
 
 
 def _json_strings(file: SourceFile, node: JsonNode) -> Iterator[Span]:

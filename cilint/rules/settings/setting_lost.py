@@ -57,8 +57,9 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
         argument.span
         for trace in survey.traces
         for image in trace.all(ImageBuilt)
+        for unused in [{one.name for one in image.undeclared}]
         for argument in image.arguments
-        if argument not in image.undeclared
+        if argument.name not in unused
     }
     for trace in survey.traces:  # a lost value may be why a leg is not seen to do GPU work
         reports = [*not_inherited(trace, declared), *names.misread_inputs(trace)]
