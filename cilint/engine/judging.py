@@ -61,16 +61,8 @@ def nearest_causes(claims: Sequence[Claim]) -> list[Claim]:
 def merged(claims: Iterable[Claim]) -> list[tuple[Finding, list[Claim]]]:
     """In order of place, each with its fingerprint and the claims that it was made of."""
     groups: dict[tuple[str, int, int, str, str], list[Claim]] = {}
-    first_of_call: dict[tuple[Span, str, str, str], Work] = {}
-    for claim in claims:
-        span, report = claim.span, claim.report
-        # Each body of a wrapper needs its own edit, so a claim that has one keeps its place.
-        if isinstance(work := report.event, Work) and span == work.span and not report.fix:
-            for call in _giving_words(work):
-                fault = (call, claim.rule.name, report.subject, report.message)
-                first = first_of_call.setdefault(fault, work)
-                span = span if compatible(first.guard, work.guard) else first.span
-        key = (span.path, span.start, span.end, claim.rule.name, shown(report.subject))
+    for claim, span in _placed(claims):
+        key = (span.path, span.start, span.end, claim.rule.name, shown(claim.report.subject))
         groups.setdefault(key, []).append(claim)
     occurrences: Counter[tuple[str, ...]] = Counter()
     findings = []
@@ -81,6 +73,23 @@ def merged(claims: Iterable[Claim]) -> list[tuple[Finding, list[Claim]]]:
         digest = hashlib.sha256(repr((*identity, occurrences[identity])).encode()).hexdigest()
         findings.append((finding._replace(fingerprint=digest[:32]), groups[key]))
     return findings
+
+
+def _placed(claims: Iterable[Claim]) -> Iterator[tuple[Claim, Span]]:
+    """Each with the place by which it merges. One command has one, however it runs."""
+    commands: dict[tuple[str, int], Span] = {}
+    first_of_call: dict[tuple[Span, str, str, str], Work] = {}
+    for claim in claims:
+        span, report = claim.span, claim.report
+        if isinstance(work := report.event, Work) and span == work.span:
+            # Each body of a wrapper needs its own edit, so a claim that has one keeps its place.
+            for call in () if report.fix else _giving_words(work):
+                fault = (call, claim.rule.name, report.subject, report.message)
+                first = first_of_call.setdefault(fault, work)
+                span = span if compatible(first.guard, work.guard) else first.span
+            # A recipe's last word may be empty on some legs.
+            span = commands.setdefault((span.path, span.start), span)
+        yield claim, span
 
 
 def _giving_words(work: Work) -> list[Span]:

@@ -82,6 +82,6 @@ def named_in(text: str) -> Linker | None:
 
 @cache
 def driver_family(compiler: str) -> str | None:
-    """gcc, clang or rocm, by a compiler's name or path."""
+    """gcc, clang, rocm or msvc, by a compiler's name or path."""
     rows = table("linkers")["drivers"]
     return next((row["family"] for row in rows if re.search(row["pattern"], compiler[-200:])), None)

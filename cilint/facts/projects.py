@@ -73,6 +73,7 @@ class KnownProject(NamedTuple):
     lld_switch_needs_clang: bool = False
     debug_switches: tuple[str, ...] = ()
     one_link_switch: str | None = None
+    tools_switch: str | None = None
     light_link_switches: tuple[str, ...] = ()
     builds_lld_with: tuple[str, ...] = ()
     in_images: tuple[str, ...] = ()

@@ -24,7 +24,7 @@ _NOT_LINKED = frozenset({"static", "object", "interface"})
 
 class Driver(NamedTuple):
     command: str  # as it is called
-    family: str | None  # gcc, clang or rocm; None if unknown
+    family: str | None  # gcc, clang, rocm or msvc; None if unknown
     origin: Setting | Value | None = None  # None for the machine's default
 
 

@@ -69,7 +69,7 @@ def linker_of(work: Build | Compile) -> LinkerChoice | None:
     heeded = [choice for choice in requests(work) if not is_idle(work, choice)]
     if heeded:
         return heeded[-1] if heeded[-1].name else None
-    if not _shows_all(work) or driver_of(work).family == "rocm":
+    if not _shows_all(work) or driver_of(work).family in ("rocm", "msvc"):
         return None
     return _system_linker(work.scene)
 

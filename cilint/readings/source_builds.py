@@ -71,7 +71,8 @@ def is_replaced(trace: Trace, build: Build) -> bool:
     if not known or build.project.own:
         return False
     return _removes(trace.after(build, PackageRemoval), known) or any(
-        request.name in known.packages and (request.location or one.reinstall)
+        request.name in known.packages
+        and (request.location or request.local or one.reinstalls(request.name))
         for one in trace.after(build, PackageInstall)
         if one.span != build.span
         for request in one.requests

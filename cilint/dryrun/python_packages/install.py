@@ -66,6 +66,7 @@ class Installation:
             indexes=settings.indexes(),
             upgrade=settings.is_on("upgrade"),
             reinstall="reinstall" in given,
+            reinstalled=frozenset(normalised(one.text) for one in given.all("reinstall-package")),
             dependencies=not settings.is_on("no-deps"),
             prereleases=settings.is_on("pre") or bool(prerelease and prerelease.text == "allow"),
             complete=complete,
@@ -244,7 +245,7 @@ class Installation:
         """Whether an earlier install may have met it, so that nothing is built."""
         event = self.event
         present = event.scene.package(request.name or "")
-        if event.reinstall or (event.upgrade and not request.pin):
+        if event.reinstalls(request.name) or (event.upgrade and not request.pin):
             return False
         if not present:
             return _UNNAMED_WHEELS in self.host.state.shared
@@ -252,7 +253,7 @@ class Installation:
 
     def _is_met(self, request: Request) -> bool:
         present = self.event.scene.package(request.name or "")
-        if not present or self.event.reinstall or request.location:
+        if not present or self.event.reinstalls(request.name) or request.location:
             return False
         if request.name == "triton" and present.flavour:  # another distribution of the module
             return False

@@ -45,7 +45,7 @@ def choose_torch(event: PackageInstall, *, exact: bool) -> TorchChoice | None:
     source = next(sources, request.source)
     indexes = Indexes(source) if source else event.indexes
     scene, search = event.scene, _Search(event, limits, indexes)
-    before, forced = scene.package("torch"), exact or event.reinstall
+    before, forced = scene.package("torch"), exact or event.reinstalls("torch")
     is_undecided = not before and package_key(scene.python_environment, "torch") in scene.software
     is_free = not forced and not any(one.specifier for one in limits)
     unknown = Package("torch", origin=request.value)
@@ -102,7 +102,7 @@ def _brings_torch(event: PackageInstall, request: Request) -> bool:
         return False
     present = event.scene.package(name)
     is_met = present and (not request.specifier or request.admits(present.version or ()))
-    return not is_met or event.reinstall or event.upgrade
+    return not is_met or event.reinstalls("torch") or event.upgrade
 
 
 class _Search:

@@ -106,6 +106,7 @@ class PackageInstall(Event):
     installed: tuple[Package, ...] = ()  # what it adds or replaces, as far as that is known
     upgrade: bool = False
     reinstall: bool = False
+    reinstalled: frozenset[str] = frozenset()  # single packages, by uv's --reinstall-package
     dependencies: bool = True
     prereleases: bool = False
     complete: bool = True  # False if there are requests that could not be read
@@ -117,6 +118,9 @@ class PackageInstall(Event):
     extra_index_option: Value | None = None  # the word --extra-index-url, if it is given
     implied: bool = False  # the sync that `uv run` starts with
     verb: Value | None = None  # the word after which an option can go
+
+    def reinstalls(self, name: str | None) -> bool:
+        return self.reinstall or name in self.reinstalled
 
 
 class NeededModule(NamedTuple):

@@ -24,9 +24,9 @@ from cilint.rules.linker._lto import slim_lto
         a build faster; it does not cure one that runs out of memory.
 
         It is a warning for Triton and LLVM, which have a switch for lld. An LLVM whose tools share
-        one library gets one note, as does each other large project that is sure to be compiled. It
-        is also a note where GNU ld is chosen by name or the switch is set to off, and in a script
-        that no pipeline calls and that builds lld itself.
+        one library, or are not built, gets one note, as does each other large project that is sure
+        to be compiled. It is also a note where GNU ld is chosen by name or the switch is set to
+        off, and in a script that no pipeline calls and that builds lld itself.
 
         It assumes that the machine's `ld` is GNU ld and that the machine sets no `LDFLAGS`.
         Triton's switch calls plain `clang`, so a job that has only `clang-20`, or that runs CMake
@@ -68,8 +68,12 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
 
 def _has_many_links(large: LargeBuild) -> bool:
     """Triton and LLVM link all of LLVM into each tool, unless these share one library."""
-    shared = large.configure.defines.get(large.project.one_link_switch or "")
-    return bool(large.project.lld_switch) and not (shared and plain_meaning(shared.text))
+    project, defines = large.project, large.configure.defines
+    shared = defines.get(project.one_link_switch or "")
+    tools = defines.get(project.tools_switch or "")
+    if tools and plain_meaning(tools.text) is False:
+        return False
+    return bool(project.lld_switch) and not (shared and plain_meaning(shared.text))
 
 
 def _is_recognised(build: Build) -> bool:

@@ -12,7 +12,7 @@ from cilint.rules.packages._advice import renaming
 
 
 def second_triton(install: PackageInstall, request: Request) -> Report | None:
-    if request.name != "triton" or request.location or install.reinstall:
+    if request.name != "triton" or request.location or install.reinstalls(request.name):
         return None
     if install.upgrade and install.requests == (request,):
         return None  # a call of its own for a newer Triton replaces torch's on purpose
@@ -40,7 +40,7 @@ def two_tritons(trace: Trace, install: PackageInstall, request: Request) -> Repo
     """Two of Triton's distributions are both asked for, one perhaps by way of a vendor's torch."""
     package = package_after(install, "torch") if request.name == "torch" else None
     is_vendors = install.dependencies and backend_of(package) in (Backend.ROCM, Backend.XPU)
-    if install.reinstall or request.location:
+    if install.reinstalls(request.name) or request.location:
         return None
     if not is_vendors and request.name not in torch.triton_names():
         return None

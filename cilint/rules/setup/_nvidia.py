@@ -34,10 +34,7 @@ def bad_files(found: list[Address]) -> Reports:
     renewing = (keys.current, keys.keyring.partition("_")[0])
     is_renewed = any(text in url.text.lower() for _, url in found for text in renewing)
     for event, url in found:
-        # NVIDIA's images come with the current key.
-        has_key = is_renewed or bool(event.machine.contents.toolkits)
-        has_key = has_key or keys.current in event.span.file.text.lower()  # from a key server
-        if repositories.is_retired_key(url.text) and not has_key:
+        if repositories.is_retired_key(url.text) and not (is_renewed or _has_current_key(event)):
             key = url.search(f"(?i){keys.retired}") or url
             yield Report(
                 _key_severity(event, url, found),
@@ -63,6 +60,12 @@ def bad_files(found: list[Address]) -> Reports:
                 suggestion=f"fetch {keys.keyring}",
                 fix=replacing(name, keys.keyring),
             )
+
+
+def _has_current_key(event: Event) -> bool:
+    """NVIDIA's images come with it, and a script may take it from a key server."""
+    current = repositories.nvidia_keys().current
+    return bool(event.machine.contents.toolkits) or current in event.span.file.text.lower()
 
 
 def _key_severity(event: Event, key: Value, found: list[Address]) -> Severity:

@@ -114,3 +114,16 @@ def test_no_fix_that_would_stop_for_want_of_targets():
 def test_a_dependency_beside_the_build_that_gets_the_targets():
     other = "TORCH_CUDA_ARCH_LIST=8.0 pip install git+https://example.org/kernels"
     assert [one.severity for one in found(image(f"{VISION} && {other}"))] == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("later", "count"),
+    [
+        ("--only-binary :all: torch_scatter", 1),
+        ("--only-binary :all: --reinstall-package torch_scatter torch_scatter", 0),
+        ("torch_scatter==2.1.2+pt26cu126", 0),
+    ],
+)
+def test_build_that_a_wheel_replaces(later, count):
+    built = "pip install --no-build-isolation torch-scatter"
+    assert len(found(image(f"{built} && uv pip install --system {later}"))) == count

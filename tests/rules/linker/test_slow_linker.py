@@ -144,3 +144,22 @@ def test_llvm_whose_tools_share_one_library(shared, severity):
 def test_no_folder_is_named_for_a_rocm_of_unknown_layout():
     [finding] = slow(job(CLONE + TRITON, keys="container: rocm/trainer:v3"))
     assert finding.suggestion.endswith("with ROCm's clang and lld on PATH")
+
+
+@pytest.mark.parametrize(
+    ("option", "severities"),
+    [
+        ("-DLLVM_BUILD_TOOLS=ON", ["warning"]),
+        ("-DLLVM_BUILD_TOOLS=OFF", ["note"]),
+        ("-DCMAKE_CXX_COMPILER=cl", []),
+        ("-DCMAKE_CXX_COMPILER=clang-cl.exe", []),
+    ],
+)
+def test_llvm_without_tools_or_under_msvc(option, severities):
+    assert [one.severity for one in slow({"llvm.sh": LLVM.format(option)})] == severities
+
+
+def test_a_recipe_that_ends_differently_on_each_leg_is_reported_once():
+    recipe = LLVM.format("$(EXTRA)").replace("\n", "\n\t")
+    steps = ("make", "make EXTRA=-DLLVM_ENABLE_ZLIB=OFF")
+    assert len(slow({"Makefile": f"all:\n\t{recipe}"}, job(*steps))) == 1
