@@ -70,7 +70,7 @@ class _Trial:
         self.dropped_before = 0
         self.status_seen = self.zero_seen = False
         self.quiet_until = 0  # the count of commands, while only echoes have followed the failure
-        self.overwritten: Span | None = None  # where the status of such an echo is read
+        self.overwritten: Span | None = None  # where `$?` is read just too late
         self.waits: set[bool] = set()  # whether each `wait` was a bare one
 
 
@@ -157,7 +157,8 @@ class FailureWatch:
         if trial and trial.failures:
             trial.zero_seen |= not any(codes) and not trial.status_seen
             trial.status_seen |= any(codes)
-            if not trial.status_seen and self._host.commands == trial.quiet_until + 1:
+            # `[` counts as a command, and `[[` does not.
+            if not trial.status_seen and self._host.commands <= trial.quiet_until + 1:
                 trial.overwritten = self._host.span
 
     def echoed(self) -> None:

@@ -32,7 +32,7 @@ _MAY_READ_ANY_RESULT = re.compile(
     r"(?<![a-z])(check|verify|verdict|judge|scan|parse|analy[sz]e|validate)(?![a-z])"
     r"(?![-_]env)[\w-]*\.(sh|py)\b"
 )
-_NEEDS_A_FILE = re.compile(r"(?m)(?:^|&&|;) *(?:ls|cat|cp|mv|tar|zip|test|twine) ")
+_NEEDS_A_FILE = re.compile(r"(?m)(?:^|&&|;) *(?:do +)?(?:ls|cat|cp|mv|tar|zip|test|twine) ")
 _READS_A_RESULT = re.compile(r"\b(?:e?grep|rg|awk|jq|xmllint|python[0-9.]*|diff|Select-String)\b")
 
 

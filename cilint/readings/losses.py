@@ -22,6 +22,7 @@ ENDINGS = (Boundary.STEP, Boundary.RUN, Boundary.CHILD, Boundary.COMMAND)
 NEEDS_ARG = (Boundary.FROM, Boundary.UNDECLARED)
 
 _IGNORES_SETTINGS = re.compile(r"""=(?:"[^"]*"|'[^']*'|\S*) +(?:cd|pushd|git|mkdir|rm|cp|echo)\b""")
+_KEEP_NOTHING = "(?:export|unset|local|declare|readonly|echo|printenv|ARG)"
 _DUMP = r"\b(?:env|printenv|export -p|declare -[px]+) *(?:\|.*)?>"
 
 
@@ -146,8 +147,10 @@ def may_be_found_anyway(setting: Setting, event: Event) -> bool:
 
 
 def is_saved(lost: Lost) -> bool:
-    """Whether it may get across in a file, as through a profile or a dump of the environment."""
-    saves = re.compile(rf"\b{re.escape(lost.setting.name)}\b.*(?:>|\| *(?:sudo )?tee)|{_DUMP}")
+    """Whether it may get across in a file: a profile, a dump, or a helper that takes its name."""
+    name = re.escape(lost.setting.name)
+    by_helper = rf"^\s*(?!{_KEEP_NOTHING}\b)[\w-]+ +{name}\s*$"
+    saves = re.compile(rf"\b{name}\b.*(?:>|\| *(?:sudo )?tee)|{_DUMP}|{by_helper}")
     return any(map(saves.search, _lines_after(lost)))
 
 

@@ -110,6 +110,7 @@ def test_a_loop_without_errexit_keeps_only_its_last_suite_s_status():
     ("script", "expected"),
     [
         ("set +e\npytest\necho done\nexit $?", Verdict.OVERWRITTEN),
+        ("set +e\npytest\necho done\nif [[ $? -ne 0 ]]; then exit 1; fi", Verdict.OVERWRITTEN),
         ("set +e\npytest\nctest\nexit $?", Verdict.HANDLED),
         ("pytest &\nwait", Verdict.BARE_WAIT),
         ("pytest &\nwait $!", Verdict.UNKNOWN),

@@ -189,9 +189,14 @@ def _arm_body(
 def _test(shell: Interpreter, node: tree.Test) -> None:
     def run() -> None:
         status = conditions.double_bracket(shell, node)
-        shell.host.state.status = status
+        host.state.status = status
 
-    shell.host.attempt(run)
+    host, outer_span = shell.host, shell.host.span
+    host.span = shell.script.span(node.start, node.end) or outer_span
+    try:
+        host.attempt(run)
+    finally:
+        host.span = outer_span
 
 
 def _conditional(shell: Interpreter, node: tree.Conditional) -> None:

@@ -129,6 +129,7 @@ def _sync(host: Host, call: Call, verb: Value, given: Arguments) -> None:
             requests.append(request_of(Value.of(folder, verb.span), is_path=True))
         plan = Installation(call, settings, verb, requests, complete=bool(toml))
         plan.event.implied = verb.text == "run"
+        plan.event.locked = locked_torch(host, folder) is not None
         if _is_untold(host, folder, settings):
             untold = Value.unknown("what uv resolves")
             plan.event.requests = tuple(one._replace(source=untold) for one in requests)

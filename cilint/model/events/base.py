@@ -76,7 +76,7 @@ class Verdict(StrEnum):
     AND_LIST = "and-list"  # `tests && more`, which -e does not stop at
     SUBSTITUTION = "substitution"
     STATUS_LOST = "status-lost"  # by a retry loop or a wrapper
-    OVERWRITTEN = "overwritten"  # `$?` is read after an echo
+    OVERWRITTEN = "overwritten"  # `$?` is read after an echo or another command
     BARE_WAIT = "bare-wait"
     LAST_CODE = "last-code"  # PowerShell goes on, and ends with its last program's status
 

@@ -116,6 +116,7 @@ class PackageInstall(Event):
     sees_all: bool = False  # the environment holds only what the leg is seen to install
     probed: bool = False  # the script goes another way if it fails
     extra_index_option: Value | None = None  # the word --extra-index-url, if it is given
+    locked: bool = False  # from a lock file, which holds the wheels' own addresses
     implied: bool = False  # the sync that `uv run` starts with
     verb: Value | None = None  # the word after which an option can go
 

@@ -14,6 +14,7 @@ from cilint.model.finding import Report, Severity
 from cilint.model.setting import Scope, Setting
 from cilint.model.trace import Survey, Trace
 from cilint.readings.flag_uses import configures, is_only_set, written_settings
+from cilint.readings.readers import reads
 from cilint.rules import survey_rule
 from cilint.rules.flags._edits import renaming
 from cilint.source.text import Span
@@ -26,7 +27,8 @@ from cilint.source.text import Span
         in passing. The job goes on with the default, often a slower or a CPU-only build.
 
         Names are compared with the known flags and with the options of the repository's own CMake
-        project.
+        project. It is a note where only the first word differs, and the job builds its own project
+        and not the flag's.
 
         Left alone: a name that stands anywhere else in the repository, other products' real names
         and prefixes, and names that differ by a number or by a short word.
@@ -50,7 +52,8 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
                 event = _first_build_with(trace, setting) or event
             meant = _own_option(setting, event) or (flag and _known(flag, setting, event))
             if meant and is_unread(setting.name) and not _has_own_prefix(survey, setting, meant):
-                yield trace, _report(setting, event, meant)
+                is_doubtful = flag and _may_be_its_own(trace, setting, flag)
+                yield trace, _report(setting, event, meant, is_doubtful=bool(is_doubtful))
 
 
 class Meant(NamedTuple):
@@ -64,6 +67,15 @@ def _has_own_prefix(survey: Survey, setting: Setting, meant: Meant) -> bool:
     mine, theirs = (name.partition("_")[0].lower() for name in (setting.name, meant.name))
     is_same_product = mine.endswith(theirs) or theirs.endswith(mine)  # torch and pytorch
     return not is_same_product and bool(survey.mentions(mine))
+
+
+def _may_be_its_own(trace: Trace, setting: Setting, flag: Flag) -> bool:
+    """Only its first word differs from a flag of a project that the leg does not build."""
+    if setting.name.partition("_")[2] != flag.name.partition("_")[2] or flag.arch_list:
+        return False
+    builds = trace.all(Build)
+    is_elsewhere = builds and all(one.project.own and not reads(one, flag.name) for one in builds)
+    return bool(flag.stage == "build" and projects.by_name(flag.owner) and is_elsewhere)
 
 
 def _first_build_with(trace: Trace, setting: Setting) -> Build | None:
@@ -97,10 +109,10 @@ def _known(flag: Flag, setting: Setting, event: Event) -> Meant | None:
     return None
 
 
-def _report(setting: Setting, event: Event, meant: Meant) -> Report:
+def _report(setting: Setting, event: Event, meant: Meant, *, is_doubtful: bool) -> Report:
     name, reader, declared = meant
     return Report(
-        Severity.WARNING,
+        Severity.NOTE if is_doubtful else Severity.WARNING,
         f"{setting.name} looks like a misspelling of {name}",
         at=setting,
         event=event,

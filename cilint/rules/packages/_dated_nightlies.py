@@ -25,7 +25,8 @@ def dated_pins(install: PackageInstall) -> Reports:
         index = next((url for url in urls if url.text.startswith(nightly)), None)
         if index and (date := request.value.search(_DATED)):
             is_elsewhere = not all(torch_indexes.is_public(url.text) for url in urls)
-            may_last = request.location or is_elsewhere or _is_among_the_last(index, date)
+            is_addressed = request.location or install.locked
+            may_last = is_addressed or is_elsewhere or _is_among_the_last(index, date)
             is_sure = not (may_last or has_fallback(install)) and request.name in added
             yield Report(
                 Severity.WARNING if is_sure else Severity.NOTE,

@@ -15,7 +15,8 @@ from cilint.rules.packages._ended_nightlies import Use, dropped_python, ended_ch
     why="""
         PyTorch's nightly index lists a wheel for about two months. A pin on a date works until
         then, and afterwards the job fails, on release tags too. It is a note where the wheel may
-        still be had: by its own address, from another index, or as the last of an ended channel.
+        still be had: by its own address, as in uv's lock file, from another index, or as the last
+        of an ended channel.
 
         Each nightly channel ends when its toolkit leaves PyTorch's build matrix. A job that goes
         on using it gets a frozen torch or none, and no longer tests what is coming. A file gets

@@ -28,8 +28,8 @@ _WORDS = {  # the reason, the label and the remedy
         "keep $? straight after the command, and in the end return or exit with it",
     ),
     Verdict.OVERWRITTEN: (
-        "an echo comes before $? is read",
-        "this is the status of the echo",
+        "another command comes before $? is read",
+        "this reads the other command's status",
         "keep $? in a variable straight after the command",
     ),
     Verdict.BARE_WAIT: (

@@ -73,3 +73,11 @@ def test_a_name_beside_the_projects_option_is_meant_to_differ(beside, count):
     project = {"CMakeLists.txt": 'project(scan CUDA)\noption(SCAN_BUILD_TESTS "" OFF)\n'}
     workflow = job(f"cmake -B build -DSCAN_BUILD_TEST=OFF {beside}", on="[self-hosted, h100]")
     assert len(findings(workflow, project, rule="flag-misspelt")) == count
+
+
+@pytest.mark.parametrize(("folder", "severity"), [(".", "note"), ("./pytorch", "warning")])
+def test_another_first_word_where_the_flags_project_is_not_built(folder, severity):
+    script = f"export TORCH_BUILD_NUMBER=3\npip install {folder}"
+    clone = "git clone https://github.com/pytorch/pytorch"
+    found_here = found(job(clone, script, on=HOPPER), {"setup.py": "setup(name='halo')\n"})
+    assert [one.severity for one in found_here] == [severity]

@@ -114,3 +114,22 @@ def test_advice_offers_the_releases_for_the_same_toolkit():
 def test_a_companion_may_be_meant_for_a_torch_that_is_not_in_sight(before, expected):
     steps = gpu_job(before, f"pip install --pre --no-deps torchao -i {WHL}/nightly/cu124")
     assert [one.severity for one in findings(steps, rule="nightly-pin")] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("lock", "expected"), [({}, "warning"), ({"uv.lock": "version = 1\n"}, "note")]
+)
+def test_a_lock_file_holds_the_wheels_address(lock, expected):
+    project = f"""
+        === pyproject.toml
+        [project]
+        name = "scan"
+        dependencies = ["{DATED}"]
+        [tool.uv.sources]
+        torch = {{ index = "nightly" }}
+        [[tool.uv.index]]
+        name = "nightly"
+        url = "{WHL}/nightly/cu130"
+    """
+    found = findings(gpu_job("uv sync"), project, lock, rule="nightly-pin")
+    assert [one.severity for one in found] == [expected]

@@ -234,3 +234,16 @@ def test_pipefail_is_not_switched_on_before_head():
 def test_a_recipe_that_exits_after_a_failure_masks_nothing(ending):
     files = {"Makefile": f"check:\n\tpytest tests || {ending}\n\techo done\n"}
     assert found(job("make", on=GPU), files) == []
+
+
+def test_a_status_that_is_read_too_late_is_shown_where_it_is_read():
+    script = "pytest tests/a\npytest tests/b\nif [[ $? -ne 0 ]]; then exit 1; fi\n"
+    [one] = found(job("bash ci/test.sh", on=GPU), {"ci/test.sh": script})
+    assert one.message.endswith("another command comes before $? is read")
+    assert [place.span.line for place in one.related if "status" in place.message] == [3]
+
+
+@pytest.mark.parametrize(("last", "count"), [("echo $f", 1), ("mv $f /out", 0)])
+def test_a_loop_that_needs_the_built_files_fails_without_them(last, count):
+    script = f"nvcc -arch=sm_90 -o a.so a.cu; for f in *.so; do {last}; done"
+    assert len(found(job(f"bash -c '{script}'", keys=NVCC))) == count

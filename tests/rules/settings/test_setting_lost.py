@@ -285,3 +285,9 @@ def test_an_argument_whose_name_no_shell_can_read(ending, expected):
 def test_an_export_that_its_own_build_repeats_is_not_lost(prefix, count):
     first = f"export TORCH_CUDA_ARCH_LIST=9.0 && {(prefix and prefix + BUILD) or 'true'}"
     assert len(findings(PROJECT, image(IMAGE, first, BUILD), rule="setting-lost")) == count
+
+
+@pytest.mark.parametrize(("command", "is_lost"), [("store_variable", False), ("export", True)])
+def test_a_helper_that_is_given_the_name_may_save_it(command, is_lost):
+    found = in_steps(f"export {TARGETS}\n{command} TORCH_CUDA_ARCH_LIST", BUILD)
+    assert ("setting-lost" in {one.rule for one in found}) is is_lost
