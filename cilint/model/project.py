@@ -19,6 +19,7 @@ class VariableUse(NamedTuple):
     span: Span
     value: Value | None = None  # the default of a read; what is set, which may be unknown
     overrides: bool = False  # a write that does not keep what the caller gave
+    is_default: bool = False  # a write that surely does
 
 
 class TargetFlag(NamedTuple):

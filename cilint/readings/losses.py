@@ -12,6 +12,7 @@ from cilint.model.events.containers import ImageBuilt
 from cilint.model.events.packages import PackageInstall
 from cilint.model.events.runs import Run, RunKind
 from cilint.model.events.settings import ActionUsed, SettingMade
+from cilint.model.project import PythonProject
 from cilint.model.scene import Missing
 from cilint.model.setting import Boundary, Lost, Scope, Setting
 from cilint.model.trace import Trace
@@ -120,10 +121,14 @@ def is_needless(lost: Lost, event: Event) -> bool:
 
 
 def changes_nothing(setting: Setting, event: Event) -> bool:
-    """A switch that asks for what the build does without it."""
-    if not isinstance(event, Build) or event.gpu is None:
+    """A switch that asks for what the build does without it, or a value that setup.py sets too."""
+    if not isinstance(event, Build):
         return False
     python, known = event.project.python, projects.by_name(event.project.known or "")
+    if python and _may_set_alike(python, setting):
+        return True
+    if event.gpu is None:
+        return False
     if known and setting.name in known.force_gpu:
         return event.gpu and bool(plain_meaning(setting.text))
     if not python or setting.name not in python.switches:
@@ -137,6 +142,15 @@ def changes_nothing(setting: Setting, event: Event) -> bool:
     sees_gpu = event.machine.gpu is not None
     is_native = python.builds_native(with_it, sees_gpu)
     return (python.builds_gpu(with_it, sees_gpu), is_native) == (event.gpu, event.native)
+
+
+def _may_set_alike(python: PythonProject, setting: Setting) -> bool:
+    own = python.sets.get(setting.name)
+    if not own or not own.value:
+        return False
+    if own.value.known:
+        return own.value.text == setting.text
+    return not own.is_default and own.name not in python.reads
 
 
 def may_be_found_anyway(setting: Setting, event: Event) -> bool:

@@ -129,7 +129,7 @@ class SetupScript:
             case ast.Call(function, [key, *rest]) if is_variable_read(node):
                 self._use(self.reads, key, node, self._value(rest[0]) if rest else None)
             case ast.Call(ast.Attribute(whole, "setdefault"), [key, value]) if is_environ(whole):
-                self._use(self.sets, key, node, self._value(value))
+                self._use(self.sets, key, node, self._value(value), is_default=True)
             case ast.Call(ast.Attribute(whole, "update" | "pop")) if is_environ(whole):
                 for part in ast.walk(node):
                     named = part.arg if isinstance(part, ast.keyword) else None
@@ -167,9 +167,12 @@ class SetupScript:
         key: ast.expr,
         node: ast.expr | ast.stmt,
         value: Value | None,
+        *,
+        is_default: bool = False,
     ) -> None:
         if name := self.string(key):
-            uses.setdefault(name.text, VariableUse(name.text, self.span(node), value))
+            use = VariableUse(name.text, self.span(node), value, is_default=is_default)
+            uses.setdefault(name.text, use)
 
     def _mention(self, pattern: re.Pattern[str] | str) -> Span | None:
         search = re.compile(pattern).search

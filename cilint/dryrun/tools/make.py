@@ -30,6 +30,8 @@ from cilint.model.value import Value
 _OF_A_MACHINE = re.compile(
     r"CC|CXX|FC|LD|CI|OS|USER|\w*(?:PATH|HOME|ROOT|DIR|PREFIX|FLAGS|VERSION)"
 )
+# Goals that build nothing of the project, for a Makefile that is not there to read.
+_CHORE = re.compile(r"(?:^|[-_])(?:(?:dist)?clean|require(?:ment)?s|lint|format|help)$")
 _SYNTAX = Syntax(
     "--directory|-C= --file|--makefile|-f= --include-dir|-I= --load-average|--max-load|-l= "
     "--dry-run|-n|--just-print|--recon --question|-q"
@@ -59,7 +61,8 @@ def make(host: Host, call: Call) -> Status | None:
         for setting in overrides.values():
             host.environment.set(setting)
         recipe = _recipe(host, given.last("file"), targets, overrides)
-        if jobs or not (recipe and recipe.complete):
+        is_chore = not recipe and bool(targets) and all(map(_CHORE.search, targets))
+        if not is_chore and (jobs or not (recipe and recipe.complete)):
             project = builds.project_at(host, ".")._replace(python=None)
             build = Build(
                 site=host.site(),

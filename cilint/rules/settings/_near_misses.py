@@ -33,7 +33,7 @@ def is_meant(trace: Trace, comparison: Comparison) -> bool:
         return False
     if not (_is_selector(trace, comparison) or _is_respelt(subject.text, comparison.against.text)):
         return False
-    if _may_be_chosen(comparison):
+    if _may_be_chosen(comparison) or _is_an_alias(comparison):
         return False
     beside = () if comparison.operator == "exclude" else trace.all(Comparison)
     is_served = any(_serves(other, comparison) for other in beside)
@@ -45,6 +45,13 @@ def _may_be_chosen(comparison: Comparison) -> bool:
     span, sides = comparison.subject.span, (comparison.subject, comparison.against)
     is_default = span is not None and wording(span.file).key_of(span) in ("default", "value")
     return is_default and len({re.sub("[0-9]+", "0", side.text) for side in sides}) == 1
+
+
+def _is_an_alias(comparison: Comparison) -> bool:
+    """The branch would only assign what the leg has already: `if 12.1.1, then x=12.1.0`."""
+    rest = wording(comparison.span.file).after(comparison.span).partition("\n")[0]
+    value = re.escape(comparison.subject.text)
+    return bool(re.search(rf"""(?:\{{|\bthen) *\$?\w+ *= *["']?{value}["']? *[;}}]""", rest))
 
 
 def may_be_met_by(skipped: Sequence[Leg], trace: Trace, comparison: Comparison) -> bool:

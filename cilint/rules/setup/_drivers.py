@@ -12,7 +12,6 @@ from cilint.model.machine import Backend
 from cilint.model.trace import Survey, Trace
 from cilint.model.value import Value
 from cilint.readings.driver import driver_link
-from cilint.readings.mentions import leg_mentions
 from cilint.rules import Reports
 from cilint.source.text import Edit
 
@@ -43,7 +42,7 @@ def _may_need_library(survey: Survey, trace: Trace, install: SystemInstall) -> b
     tests = (run for run in trace.after(install, Run) if run.kind is RunKind.TEST)
     if any(driver_link(trace, test) for test in tests):
         return True
-    return bool(container and container.kind == "build") or leg_mentions(survey, trace, [library])
+    return bool(container and container.kind == "build") or bool(survey.mentions(library))
 
 
 def _without_driver(name: Value) -> tuple[str, Edit | None]:

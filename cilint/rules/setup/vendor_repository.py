@@ -26,7 +26,7 @@ from cilint.rules.setup import _drivers, _nvidia, _nvidia_toolkits, _rocm_pin
 
         A kernel driver on a hosted runner is a warning: there is no GPU to drive, and its build
         against the runner's kernel takes minutes and can fail. NVIDIA's is a note where it may be
-        there for `libcuda`: the job names that library, or builds an image.
+        there for `libcuda`: the repository names that library, or the job builds an image.
     """,
     example="""
         === .github/workflows/compile.yml

@@ -163,3 +163,8 @@ def test_a_recipe_that_ends_differently_on_each_leg_is_reported_once():
     recipe = LLVM.format("$(EXTRA)").replace("\n", "\n\t")
     steps = ("make", "make EXTRA=-DLLVM_ENABLE_ZLIB=OFF")
     assert len(slow({"Makefile": f"all:\n\t{recipe}"}, job(*steps))) == 1
+
+
+@pytest.mark.parametrize(("goal", "count"), [("dev-install-requires", 0), ("clean", 0), ("all", 1)])
+def test_a_goal_that_builds_nothing(goal, count):
+    assert len(slow(job(f"{CLONE}make -C triton {goal}"))) == count

@@ -76,3 +76,9 @@ def test_exclude_of_a_value_that_is_not_on_the_first_leg(axis, count):
             exclude: [{{{axis}: "12.2.0"}}]
     """
     assert len(findings(job("nvcc -arch=sm_90 a.cu", keys=keys), rule="dead-condition")) == count
+
+
+@pytest.mark.parametrize(("assigned", "count"), [("12.8.1", 0), ("570", 1)])
+def test_a_branch_that_would_only_assign_the_legs_own_version(assigned, count):
+    step = f'if [ "${{{{ matrix.cuda }}}}" = 12.8.2 ]; then x={assigned}; fi'
+    assert len(found(step)) == count

@@ -291,3 +291,19 @@ def test_an_export_that_its_own_build_repeats_is_not_lost(prefix, count):
 def test_a_helper_that_is_given_the_name_may_save_it(command, is_lost):
     found = in_steps(f"export {TARGETS}\n{command} TORCH_CUDA_ARCH_LIST", BUILD)
     assert ("setting-lost" in {one.rule for one in found}) is is_lost
+
+
+@pytest.mark.parametrize(
+    ("line", "is_lost"),
+    [
+        ("if gpu: os.environ['NVCC_CCBIN'] = found", False),
+        ("if gpu: os.environ['NVCC_CCBIN'] = 'gcc-12'", False),
+        ("if gpu: os.environ['NVCC_CCBIN'] = 'gcc-11'", True),
+        ("os.environ.setdefault('NVCC_CCBIN', found)", True),
+        ("if 'NVCC_CCBIN' not in os.environ: os.environ['NVCC_CCBIN'] = found", True),
+    ],
+)
+def test_a_setting_that_setup_py_makes_again(line, is_lost):
+    project = PROJECT.replace("    setup(name", f"    {line}\n    setup(name")
+    steps = job("export NVCC_CCBIN=gcc-12", f"{TARGETS} {BUILD}", keys=f"container: {IMAGE}")
+    assert bool(findings(steps, project, rule="setting-lost")) is is_lost

@@ -138,3 +138,9 @@ def test_tests_of_a_project_that_links_the_driver_need_its_library(library, expe
     workflow = job("sudo apt-get install -y cuda-12-6", "pip install -v .", "pytest")
     found = findings(workflow, setup, rule="vendor-repository")
     assert [one.severity for one in found if one.subject == "driver"] == [expected]
+
+
+def test_driver_in_a_repository_that_names_its_library_elsewhere():
+    readme = {"README.md": "The build loads libcuda.so.1.\n"}
+    found = findings(job("sudo apt-get install -y cuda-12-6"), readme, rule="vendor-repository")
+    assert [one.severity for one in found if one.subject == "driver"] == ["note"]
