@@ -11,6 +11,8 @@ from cilint.facts import programs
 _MAY_INSTALL = re.compile(r"subprocess|os\.system|\bpip\b|urlretrieve|runpy")
 _MAY_RUN_OTHERS = re.compile(r"ctypes|importlib|__import__|os\.(exec|popen|spawn)|exec\(|unittest")
 _WRITES = re.compile(r"""write_text|\.write(lines)?\(|inplace=True|["']w["']""")
+_MOVES_TO_A_GPU = re.compile(r"""(?m)^[^#\n]*(?:\.cuda\(\)|(?:device *= *|\.to\()["']cuda\b)""")
+_MAY_DO_WITHOUT = re.compile(r"is_available|device_count|\bcpu[\"']|\bexcept\b")
 _IMPORT = re.compile(r"(?m)(?:^|[;:]) *(?:from +([\w.]+) +import\b|import +([\w., ]+))")
 
 
@@ -22,6 +24,14 @@ def may_install(program: str) -> bool:
 def may_write(program: str, names: tuple[str, ...]) -> bool:
     """Whether it writes files, and names one of these."""
     return any(name in program for name in names) and bool(_WRITES.search(program))
+
+
+@lru_cache(maxsize=64)
+def computes_on_gpu(program: str) -> bool:
+    """It puts tensors on a GPU, and shows no way to do without one."""
+    if "cuda" not in program or _MAY_DO_WITHOUT.search(program):
+        return False
+    return bool(_MOVES_TO_A_GPU.search(program))
 
 
 @lru_cache(maxsize=64)

@@ -78,7 +78,7 @@ def _is_sibling(name: str, other: str, count: int) -> bool:
         return True
     mine, theirs = name.split("_"), other.split("_")
     # Scripts give their own variables such names: CUDA_ARCHS, GPU_ARCH, _MAX_JOBS.
-    if name.strip("_") == other or (len(mine) <= 2 and _stem(name) == _stem(other)):
+    if name.strip("_") == other or (len(mine) == 2 and _stem(name) == _stem(other)):
         return True
     if len(mine) != len(theirs):
         return set(mine) > set(theirs) or set(mine) < set(theirs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
 from cilint.facts import projects
 from cilint.facts.cmake import names as cmake_names
@@ -13,16 +14,21 @@ from cilint.model.events.base import Work
 from cilint.model.events.builds import Build, Compile
 from cilint.model.events.packages import SystemInstall, WheelSought
 from cilint.model.events.runs import Run
+from cilint.model.files import OPAQUE
 from cilint.model.machine import Backend
 from cilint.model.project import CMakeProject
+from cilint.model.scene import Scene
 from cilint.model.setting import Scope, Setting
 from cilint.model.trace import Trace
 from cilint.model.value import Value
 from cilint.readings.failures import fails_job
 from cilint.readings.source_builds import may_download
+from cilint.readings.start_up import start_up_texts
 from cilint.readings.toolkits import pointed
 
 _NVCC = Value.of("nvcc")
+# The wheels that are named after a CUDA major hold ptxas, but no nvcc.
+_COMPILER_WHEEL = re.compile(r"nvcc(?!-cu)|cuda-toolkit|^rocm|dpcpp")
 
 
 def nvcc_compiles(trace: Trace, work: Build | Compile) -> bool | None:
@@ -85,6 +91,14 @@ def needed_compiler(trace: Trace, work: Work) -> Value | None:
         return None
     # Last, as it reads all that follows the command.
     return None if isinstance(work, Run) and not fails_job(trace, work) else program
+
+
+def may_be_supplied(scene: Scene) -> bool:
+    """A compiler, by a wheel, a mount, or a start-up file that may extend PATH."""
+    if any(scene.files.get(usual_home(one)) is OPAQUE for one in (Backend.CUDA, Backend.ROCM)):
+        return True
+    has_wheel = any(_COMPILER_WHEEL.search(package.name) for package in scene.packages())
+    return has_wheel or bool(scene.settings("BASH_ENV") or start_up_texts(scene))
 
 
 def _is_gpu_compiler(path: str) -> bool:

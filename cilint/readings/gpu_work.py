@@ -118,7 +118,7 @@ def uses_gpu(trace: Trace, run: Run) -> bool:
     """Whether it is meant to compute on a GPU, if the machine has one (see `machine.gpu`).
 
     Tests and launches on a GPU leg are. A script or a binary may be a helper, so it is only if
-    its name or a choice of device says so.
+    its name, its text or a choice of device says so.
     """
     if run.kind is RunKind.GPU_TOOL or trace.cpu_choice or not trace.is_gpu or asks_for_cpu(run):
         return False
@@ -126,7 +126,7 @@ def uses_gpu(trace: Trace, run: Run) -> bool:
         return False
     if run.kind in (RunKind.TEST, RunKind.LAUNCH):
         return not is_helper(run)
-    if shards(run):
+    if shards(run) or (run.computes_on_gpu and not _only_tells(run)):
         return True
     name = "/".join((run.target or "").split("/")[-2:])
     is_named = (_FOR_GPU.search(name) or _MEASURES.search(name)) and not _HELPS.search(run.program)

@@ -26,6 +26,7 @@ class Run(Work):
     ranks: Value | None = None  # for each node, of a launch
     source: str = ""  # of the repository's Python program that it runs, which is not followed
     only_handles_data: bool = False  # a script whose imports show that, whatever its name
+    computes_on_gpu: bool = False  # a script whose text shows that, whatever its name
     limits_itself: bool = False  # it has a time limit of its own; asked only where there is a GPU
     checks_torch: bool = False  # inline Python that fails unless torch finds a GPU
 

@@ -16,6 +16,7 @@ from cilint.readings.isolated_builds import stops_in_isolation
 from cilint.readings.products import is_only_a_check
 from cilint.readings.source_builds import is_replaced, may_be_installed
 from cilint.rules import Reports, survey_rule
+from cilint.rules.build._optional_cuda import skipped_kernels
 from cilint.source.text import Edit
 
 
@@ -24,8 +25,9 @@ from cilint.source.text import Edit
     why="""
         Many `setup.py` files compile their kernels only if they see a GPU or `FORCE_CUDA` is set,
         and neither `docker build` nor a hosted runner has a GPU. llama.cpp and its kin build for
-        the CPU unless a backend is switched on. pip only warns of an extra, such as `jax[cuda13]`,
-        that the pinned release lacks. Each time the job succeeds, and the first GPU call fails.
+        the CPU unless a backend is switched on. A CMake project whose CUDA part is optional leaves
+        it out in a runtime image. pip only warns of an extra, such as `jax[cuda13]`, that the
+        pinned release lacks. Each time the job succeeds, and the first GPU call fails.
 
         A missing `FORCE_CUDA` is a note in a job that is named as a check, or runs its tests with
         no GPU, and keeps nothing of what it builds. So it is for a dependency, in a job that gives
@@ -60,7 +62,7 @@ def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
         if is_meant_for_gpu(trace, build, fallback):
             yield trace, _cpu_only(trace, build, fallback)
     for trace in survey.gpu_traces:
-        yield from ((trace, report) for report in _missing_extras(trace))
+        yield from ((trace, one) for one in (*_missing_extras(trace), *skipped_kernels(trace)))
 
 
 def _missing_extras(trace: Trace) -> Reports:

@@ -5,16 +5,14 @@ import re
 from collections.abc import Iterator
 
 from cilint.facts.programs import toolkit_of_compiler
-from cilint.facts.toolkit_parts import usual_home
 from cilint.model.events.base import Work
-from cilint.model.files import OPAQUE, Program
+from cilint.model.files import Program
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.scene import Missing, Scene
 from cilint.model.trace import Survey, Trace
 from cilint.model.value import Value
-from cilint.readings.gpu_compilers import needed_compiler
-from cilint.readings.start_up import start_up_texts
+from cilint.readings.gpu_compilers import may_be_supplied, needed_compiler
 from cilint.readings.toolkits import compilations
 from cilint.rules import Reports, survey_rule
 from cilint.rules.build._oneapi import not_sourced
@@ -23,8 +21,6 @@ from cilint.rules.build._rocm_libraries import lacking_libraries
 from cilint.source.text import Edit
 
 _VERSIONED_HOME = re.compile(r"/usr/local/cuda-")
-# The wheels that are named after a CUDA major hold ptxas, but no nvcc.
-_COMPILER_WHEEL = re.compile(r"nvcc(?!-cu)|cuda-toolkit|^rocm|dpcpp")
 
 
 @survey_rule(
@@ -66,14 +62,14 @@ def _on_leg(trace: Trace) -> Reports:
             reported.add(needed.text)  # the job ends at the first
             yield report
     for work in compilations(trace):
-        if not (work.is_a_trial or _may_be_supplied(work.scene)):
+        if not (work.is_a_trial or may_be_supplied(work.scene)):
             yield from lacking_libraries(work)
     yield from lacking_parts(trace)
 
 
 def _not_found(trace: Trace, work: Work, needed: Value) -> Report | None:
     scene, name = work.scene, posixpath.basename(needed.text)
-    if _may_be_supplied(scene):
+    if may_be_supplied(scene):
         return None
     if scene.program(needed.text) is not Missing.ABSENT:
         return not_sourced(trace, work, needed)
@@ -81,14 +77,6 @@ def _not_found(trace: Trace, work: Work, needed: Value) -> Report | None:
     if any(_VERSIONED_HOME.match(one.path) for one in elsewhere) and _uses_link(scene, needed):
         return None
     return _off_path(work, needed, elsewhere[0]) if elsewhere else _not_installed(work, needed)
-
-
-def _may_be_supplied(scene: Scene) -> bool:
-    """By a wheel, a mount, or a start-up file that a shell may have read to extend PATH."""
-    if any(scene.files.get(usual_home(one)) is OPAQUE for one in (Backend.CUDA, Backend.ROCM)):
-        return True
-    has_wheel = any(_COMPILER_WHEEL.search(package.name) for package in scene.packages())
-    return has_wheel or bool(scene.settings("BASH_ENV") or start_up_texts(scene))
 
 
 def _uses_link(scene: Scene, needed: Value) -> bool:

@@ -127,3 +127,25 @@ def test_a_dependency_beside_the_build_that_gets_the_targets():
 def test_build_that_a_wheel_replaces(later, count):
     built = "pip install --no-build-isolation torch-scatter"
     assert len(found(image(f"{built} && uv pip install --system {later}"))) == count
+
+
+@pytest.mark.parametrize(
+    ("base", "command", "count"),
+    [
+        ("nvidia/cuda:12.6.3-runtime-ubuntu22.04", "", 1),
+        ("nvidia/cuda:12.6.3-runtime-ubuntu22.04", "apt-get install -y cuda-nvcc-12-6 &&", 0),
+        ("nvidia/cuda:12.6.3-runtime-ubuntu22.04", "sh /opt/install.sh &&", 0),
+        ("ubuntu:22.04", "", 0),
+    ],
+)
+def test_cmake_project_whose_cuda_is_optional(base, command, count):
+    project = """
+        === CMakeLists.txt
+        project(wave CXX)
+        check_language(CUDA)
+        if(CMAKE_CUDA_COMPILER)
+          enable_language(CUDA)
+        endif()
+    """
+    configure = f"{command} cmake -B out -DCMAKE_CUDA_ARCHITECTURES=80"
+    assert len(found(image(configure, base), project)) == count

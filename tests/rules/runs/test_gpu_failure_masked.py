@@ -247,3 +247,15 @@ def test_a_status_that_is_read_too_late_is_shown_where_it_is_read():
 def test_a_loop_that_needs_the_built_files_fails_without_them(last, count):
     script = f"nvcc -arch=sm_90 -o a.so a.cu; for f in *.so; do {last}; done"
     assert len(found(job(f"bash -c '{script}'", keys=NVCC))) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("model.cuda()", 1),
+        ("# model.cuda()", 0),
+        ("if torch.cuda.is_available(): model.cuda()", 0),
+    ],
+)
+def test_a_script_whose_text_needs_a_gpu(text, count):
+    assert len(found(job("python scan.py | tee log", on=GPU), {"scan.py": text})) == count
