@@ -305,3 +305,14 @@ def test_the_page_states_each_limit():
     named = {n for _, limit in PAST_A_LIMIT.values() for n in re.findall(r"\d+", limit)}
     others = (budget.MOST_PIPELINE_WORK, budget.MOST_REPOSITORY_WORK, jobs.MOST_LEGS)
     assert named | set(map(str, others)) <= stated
+
+
+@pytest.mark.parametrize("allowance", [0, 15, 100])
+def test_the_budget_may_run_out_while_a_jobs_container_starts(tmp_path, monkeypatch, allowance):
+    monkeypatch.setattr(budget, "MOST_PIPELINE_WORK", allowance)
+    volumes = [f"/data/{number}:/mnt/{number}" for number in range(20)]
+    keys = f"container: {{image: 'nvidia/cuda:12.8.1-devel-ubuntu24.04', volumes: {volumes}}}"
+    result = cilint.check(write(tmp_path, job("nvcc a.cu", keys=keys)))
+    assert [one.message for one in result.summary.limits] == [
+        f"the pipeline goes past the work limit of {allowance}"
+    ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from cilint.dryrun import software
+from cilint.dryrun.budget import OverBudget
 from cilint.dryrun.host import INSTALLS, Host
 from cilint.dryrun.state import without
 from cilint.facts.toolkit_parts import usual_home
@@ -21,8 +22,11 @@ def doubt_covered(host: Host, targets: Sequence[str]) -> None:
     folders = path.text.split(":") if path else []
     homes = [home for home in map(usual_home, Backend) if home]
     for target in map(host.files.absolute, targets):
-        host.spend()
         reason = f"what is mounted at {shown(target)} is unknown"
+        try:
+            host.spend()
+        except OverBudget:  # a job's container starts outside any step; the next one names it
+            return
         if any(target.startswith(home) or _covers(host, target, home) for home in homes):
             host.open(reason, Opens.PROGRAMS)
         elif any(_covers(host, target, folder) for folder in folders):
