@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from cilint.facts import programs
 from cilint.model.events.runs import Run
+from cilint.source.repository import Repository
 
 if TYPE_CHECKING:
     from cilint.dryrun.host import Host
@@ -25,9 +26,17 @@ def limits_itself(host: Host, run: Run) -> bool:
         if any(map(run.scene.settings, programs.limit_variables(program))):
             return True
         paths = _configurations(host, programs.limit_files(program), words)
-        if any(_CONFIGURED.search(file.text) for file in map(host.repository.skim, paths) if file):
+        if any(_sets_a_limit(host.repository, path) for path in paths):
             return True
     return False
+
+
+def _sets_a_limit(repository: Repository, path: str) -> bool:
+    def search() -> bool:
+        file = repository.skim(path)
+        return bool(file and _CONFIGURED.search(file.text))
+
+    return repository.derive((_sets_a_limit, path), search)
 
 
 def _configurations(host: Host, names: Sequence[str], words: Sequence[str]) -> set[str]:

@@ -298,3 +298,9 @@ def test_a_script_that_is_named_for_the_gpu(imports, expected):
     workflow = gpu_job("pip install -r requirements.txt", "python gpu_timeline.py", on=AMD)
     files = {"requirements.txt": "torch==2.7.1\npandas\n", "gpu_timeline.py": imports}
     assert severities(RULE, workflow, files) == [expected]
+
+
+@pytest.mark.parametrize(("named", "expected"), [("torch", ["error"]), ("rich", [])])
+def test_one_package_that_uv_reinstalls(named, expected):
+    script = f"{ROCM}\nuv pip install --system --reinstall-package {named} torch rich\npytest"
+    assert severities(RULE, gpu_job(script, on=AMD)) == expected
