@@ -33,3 +33,8 @@ def names_test(parts: Sequence[str]) -> bool:
     if _TESTS.search(name):
         return True
     return any(map(_TESTS.search, folders)) and not any(map(_HELPER_FOLDER.fullmatch, folders[-2:]))
+
+
+def is_kernel_source(path: str) -> bool:
+    """Whether nvcc or hipcc takes the file for device code."""
+    return path.endswith((".cu", ".hip"))

@@ -101,6 +101,12 @@ def may_be_supplied(scene: Scene) -> bool:
     return has_wheel or bool(scene.settings("BASH_ENV") or start_up_texts(scene))
 
 
+def names_a_compiler(build: Build) -> bool:
+    """The job or the CMake project says which CUDA compiler to use, so PATH does not decide."""
+    cmake = build.project.cmake
+    return bool(pointed(build, "compiler") or (cmake and pointers("compiler")[0] in cmake.settings))
+
+
 def _is_gpu_compiler(path: str) -> bool:
     return toolkit_of_compiler(posixpath.basename(path)) is not None
 
@@ -111,7 +117,7 @@ def _of_build(trace: Trace, build: Build) -> Value | None:
         for setting in (*pointed(build, "compiler")[:1], *pointed(build, "general")[:1]):
             if not setting.guard and _is_gpu_compiler(setting.text):
                 return setting.value
-    if pointed(build, "compiler") or (cmake and pointers("compiler")[0] in cmake.settings):
+    if names_a_compiler(build):
         return None
     # A setup.py that can download its wheel asks nvcc for its version first.
     seeks_wheel = any(one.build is build for one in trace.all(WheelSought))

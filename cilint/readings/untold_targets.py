@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from cilint.facts import projects
 from cilint.facts.projects import KnownProject
+from cilint.facts.script_names import is_kernel_source
 from cilint.facts.target_lists import flag_settings, grammars
 from cilint.facts.toolkit_parts import pointers
 from cilint.model.events.builds import Build, Compile
@@ -21,7 +22,6 @@ from cilint.readings.target_lists import TargetList
 from cilint.readings.targets import targets_of
 
 _PLAIN_IMPORTS = sys.stdlib_module_names | {"torch", "setuptools", "numpy", "packaging", "wheel"}
-_GPU_SOURCES = (".cu", ".hip")
 _NO_MACHINE_CODE = frozenset({"E", "M", "MM", "fsyntax-only", "ptx"})
 _NAMES_TARGETS = re.compile(r"(?i)(?<![a-z])(arch(s|es|itectures?)?|targets?|sm)(?![a-z])")
 
@@ -80,7 +80,7 @@ def _is_unset(work: Build | Compile, name: str) -> bool:
 def _of_compiler(call: Compile) -> Iterator[Untold]:
     container = call.machine.container
     is_kept = call.links or (container and container.kind == "build")
-    has_gpu_source = any(one.text.endswith(_GPU_SOURCES) for one in call.inputs)
+    has_gpu_source = any(is_kernel_source(one.text) for one in call.inputs)
     if not (call.known and is_kept and has_gpu_source) or _NO_MACHINE_CODE & call.options.keys():
         return
     if call.family == "nvcc":
@@ -131,7 +131,7 @@ def _of_cmake(build: Build) -> Iterator[Untold]:
         return  # setup.py may pass them to CMake
     sources = [one.value for target in cmake.targets for one in target.sources]
     is_listed = bool(sources) and all(one.known and "*" not in one.text for one in sources)
-    is_host_code = is_listed and not any(one.text.endswith(_GPU_SOURCES) for one in sources)
+    is_host_code = is_listed and not any(is_kernel_source(one.text) for one in sources)
     for grammar, word in ((grammars()["cmake-cuda"], "CUDA"), (grammars()["cmake-hip"], "HIP")):
         language, name, backend = cmake.language(word), grammar.defines[0], grammar.backend
         if not language or not language.certain:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from cilint.facts import projects
+from cilint.facts.script_names import is_kernel_source
 from cilint.model.events.builds import Build
 from cilint.model.finding import Fix, Report, Severity
 from cilint.model.machine import System
@@ -109,7 +110,7 @@ def _sources(build: Build) -> dict[str, bool]:
     cmake = build.project.cmake
     if not cmake:
         names = build.recipe.sources if build.recipe else ()
-        return {name: name.endswith((".cu", ".hip")) for name in names}
+        return {name: is_kernel_source(name) for name in names}
     targets = {target.name: target for target in cmake.targets}
     waiting = list(targets if _is_whole(build) else build.goals)
     found: dict[str, bool] = {}

@@ -8,8 +8,7 @@ from cilint.model.finding import Report, Severity
 from cilint.model.machine import Backend
 from cilint.model.scene import Missing
 from cilint.model.trace import Trace
-from cilint.readings.gpu_compilers import may_be_supplied
-from cilint.readings.toolkits import pointed
+from cilint.readings.gpu_compilers import may_be_supplied, names_a_compiler
 from cilint.rules import Reports
 
 
@@ -44,4 +43,4 @@ def _has_only_the_runtime(build: Build) -> bool:
     toolkit = scene.toolkit(Backend.CUDA)
     if not toolkit or toolkit.compiler is not False or may_be_supplied(scene):
         return False
-    return scene.program("nvcc") is Missing.ABSENT and not pointed(build, "compiler")
+    return scene.program("nvcc") is Missing.ABSENT and not names_a_compiler(build)

@@ -11,6 +11,7 @@ from cilint.rules.settings._inheritance import not_inherited
 from cilint.rules.settings._profiles import left_in_bashrc
 from cilint.rules.settings._search_path import not_on_path
 from cilint.rules.settings._unset_reads import read_while_unset
+from cilint.source.text import Span
 
 
 @survey_rule(
@@ -53,14 +54,10 @@ from cilint.rules.settings._unset_reads import read_while_unset
 )
 def check(survey: Survey) -> Iterator[tuple[Trace, Report]]:
     # One list of build arguments may serve several Dockerfiles.
-    declared = {
-        argument.span
-        for trace in survey.traces
-        for image in trace.all(ImageBuilt)
-        for unused in [{one.name for one in image.undeclared}]
-        for argument in image.arguments
-        if argument.name not in unused
-    }
+    declared: set[Span | None] = set()
+    for image in (one for trace in survey.traces for one in trace.all(ImageBuilt)):
+        unused = {one.name for one in image.undeclared}
+        declared.update(one.span for one in image.arguments if one.name not in unused)
     for trace in survey.traces:  # a lost value may be why a leg is not seen to do GPU work
         reports = [*not_inherited(trace, declared), *names.misread_inputs(trace)]
         if trace.is_gpu:

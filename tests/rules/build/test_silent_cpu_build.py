@@ -149,3 +149,17 @@ def test_cmake_project_whose_cuda_is_optional(base, command, count):
     """
     configure = f"{command} cmake -B out -DCMAKE_CUDA_ARCHITECTURES=80"
     assert len(found(image(configure, base), project)) == count
+
+
+def test_cmake_project_that_names_a_cuda_compiler_of_its_own():
+    project = """
+        === CMakeLists.txt
+        project(wave CXX)
+        find_program(OWN_COMPILER clang++)
+        if(OWN_COMPILER)
+          set(CMAKE_CUDA_COMPILER ${OWN_COMPILER})
+          enable_language(CUDA)
+        endif()
+    """
+    configure = "cmake -B out -DCMAKE_CUDA_ARCHITECTURES=80"
+    assert found(image(configure, "nvidia/cuda:12.6.3-runtime-ubuntu22.04"), project) == []
